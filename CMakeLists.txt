@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(tandem VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A concurrent real-time copying garbage collector")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
+  option(BUILD_TESTING "Build the tests" ON)
+endif()
+
+option(TANDEM_BUILD_TOOLS "Build Tandem's programs" ${PROJECT_IS_TOP_LEVEL})
+option(TANDEM_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+if(TANDEM_BUILD_TOOLS)
+  add_subdirectory(latency)
+endif()

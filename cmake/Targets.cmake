@@ -1,0 +1,30 @@
+# What every target of this project shares: warnings, and how a test program is made.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion
+                    -Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual
+                    $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  set(TANDEM_TESTING ON)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+# tandem_add_test(name SOURCES ... [LIBRARIES ...]): a GoogleTest program, one CTest test a case.
+function(tandem_add_test name)
+  if(NOT TANDEM_TESTING)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  # Debug information for GoogleTest's templates doubles the time to build a test.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 120)
+endfunction()
