@@ -1,1 +1,65 @@
-# tandem-latency
+# tandem-latency: see docs/latency.md.
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(fmt REQUIRED IMPORTED_TARGET fmt)
+pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(libgc REQUIRED IMPORTED_TARGET bdw-gc)
+
+# All that needs no memory manager.
+add_library(tandem_latency_harness STATIC
+  measure/histogram.cpp measure/mmu.cpp measure/probe.cpp measure/stall_meter.cpp measure/window.cpp
+  workloads/bigmove.cpp workloads/catalog.cpp
+  run/child.cpp run/crew.cpp run/schedule.cpp
+  report/figures.cpp report/files.cpp report/goals.cpp report/hgrm.cpp report/histograms.cpp
+  report/json.cpp report/plot.cpp report/summary.cpp report/text.cpp)
+target_include_directories(tandem_latency_harness PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(tandem_latency_harness
+  PUBLIC PkgConfig::fmt Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(tandem-latency
+  command_line.cpp main.cpp settings.cpp
+  managers/boehm.cpp managers/jemalloc.cpp managers/managers.cpp)
+target_link_libraries(tandem-latency PRIVATE
+  tandem_latency_harness CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc)
+
+# These two are never timed, and optimising their libraries' templates is most of the build.
+set_source_files_properties(command_line.cpp report/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+
+file(RELATIVE_PATH library_directory ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tandem-latency PROPERTIES INSTALL_RPATH "$ORIGIN/${library_directory}")
+install(TARGETS tandem-latency)
+
+if(NOT TANDEM_TESTING)
+  return()
+endif()
+
+tandem_add_test(latency_test
+  SOURCES measure/measure_test.cpp report/report_test.cpp run/run_test.cpp
+  LIBRARIES tandem_latency_harness)
+
+function(add_end_to_end_test name case)
+  set(program ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tandem-latency>)
+  add_test(NAME Latency.${name}
+           COMMAND ${CMAKE_COMMAND} "-DPROGRAM=${program}" -DCASE=${case} ${ARGN}
+                   -DDIRECTORY=${CMAKE_CURRENT_BINARY_DIR}/${name}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end_test.cmake)
+  set_tests_properties(Latency.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+set(cases files failed_run bad_flags)
+set(managers jemalloc shared_ptr)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Sanitizers hide stacks from a conservative collector, and hold back its signals.
+  list(APPEND managers boehm)
+  if(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND cases full_size_checksums)
+  endif()
+endif()
+foreach(case IN LISTS cases)
+  add_end_to_end_test(${case} ${case})
+endforeach()
+foreach(manager IN LISTS managers)
+  add_end_to_end_test(every_workload_on_${manager} every_workload -DMANAGER=${manager})
+endforeach()

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "latency/managers/managers.h"
+#include "latency/settings.h"
+
+namespace tandem::latency {
+namespace {
+
+std::vector<std::string> names_of(const auto& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.emplace_back(item.name);
+  return names;
+}
+
+// CLI::Range lets NaN through, and prints its bounds with six decimals.
+template <class Number>
+CLI::Validator between(Number least, Number most) {
+  return {[=](const std::string& text) {
+            Number value{};
+            const bool valid =
+                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+            return valid ? ""
+                         : fmt::format("{} is not a {}number from {} to {}", text,
+                                       std::is_integral_v<Number> ? "whole " : "", least, most);
+          },
+          ""};
+}
+
+}  // namespace
+
+std::variant<Settings, int> parse_command_line(int argc, const char* const* argv) {
+  const std::vector<std::string> workloads = names_of(all_workloads());
+  const std::vector<std::string> managers = names_of(all_managers());
+  Settings settings;
+  CLI::App app("Measures Tandem's pauses, rate and memory beside other memory managers.\n",
+               "tandem-latency");
+  app.add_option("workloads", settings.workloads, "Default: a set that takes about a minute")
+      ->type_name("NAME")
+      ->check(CLI::IsMember(workloads).description(""));
+  app.add_option("--managers", settings.managers, "Comma-separated; default: the main ones")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(managers).description(""));
+  app.add_flag("--full", settings.full, "Default to every workload and manager, and long windows");
+  app.add_option("--seconds", settings.seconds, "Length of the timed window")
+      ->check(between(0.001, 86'400.0));
+  app.add_option("--rate", settings.rate,
+                 "Open loop at this many operations a second on each thread; 0 is a closed loop")
+      ->check(between<std::int64_t>(0, 1'000'000'000));
+  app.add_option("--threads", settings.threads, "Threads, each with its own copy of the workload")
+      ->check(between(1, 1024));
+  app.add_option("--repeat", settings.repeat, "Run each row this many times, and report medians")
+      ->check(between(1, 100));
+  app.add_option("--shrink", settings.shrink,
+                 "Divide the workloads' sizes by this power of two, for a quick check")
+      ->check(CLI::IsMember({1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024}).description(""));
+  app.add_option("--time-limit", settings.time_limit,
+                 "Seconds that a run may take beyond twice its window; default: 120")
+      ->check(between(0.001, 86'400.0));
+  app.add_option("--output", settings.output, "Write JSON, .hgrm files and a plot here")
+      ->type_name("DIRECTORY");
+  app.footer(fmt::format("Workloads:\n  {}\n\nManagers:\n  {}", fmt::join(workloads, " "),
+                         fmt::join(managers, " ")));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  return settings;
+}
+
+}  // namespace tandem::latency

@@ -1,0 +1,63 @@
+# Runs tandem-latency as a user would. No case asserts a timing.
+# cmake -DPROGRAM=... -DCASE=... -DDIRECTORY=... [-DMANAGER=...] -P end_to_end_test.cmake
+cmake_minimum_required(VERSION 3.25)
+
+# The name holds all that a shell or gnuplot would take for syntax.
+set(output "${DIRECTORY}/it's \"$(a)\" `b` |c")
+file(REMOVE_RECURSE "${DIRECTORY}")
+
+# Runs the program with the remaining arguments, and checks its exit status and what it prints.
+function(expect status pattern)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} RESULT_VARIABLE result OUTPUT_VARIABLE text
+                  ERROR_VARIABLE text)
+  if(NOT result STREQUAL status OR NOT text MATCHES "${pattern}")
+    message(FATAL_ERROR "${ARGN}: expected ${status} and '${pattern}', got ${result}:\n${text}")
+  endif()
+endfunction()
+
+# Checks the value at a path in results.json.
+function(expect_json pattern)
+  file(READ "${output}/results.json" json)
+  string(JSON value GET "${json}" ${ARGN})
+  if(NOT value MATCHES "^${pattern}$")
+    message(FATAL_ERROR "results.json has '${value}' at ${ARGN}, expected '${pattern}'")
+  endif()
+endfunction()
+
+set(passed "Every run finished and passed its checks")
+set(quick --shrink 256 --seconds 0.02)
+
+if(CASE STREQUAL "every_workload")
+  expect(0 "${passed}" --full --managers ${MANAGER} --threads 2 ${quick})
+elseif(CASE STREQUAL "full_size_checksums")
+  expect(0 "${passed}" ring trees bigarray-1m --managers jemalloc --seconds 0.001)
+elseif(CASE STREQUAL "files")
+  expect(0 "median of 2 runs" ring frag --managers jemalloc,shared_ptr --repeat 2 --rate 1000
+         ${quick} --output "${output}")
+  expect_json("control" rows 0 workload)
+  expect_json("shared_ptr" rows 2 manager)
+  expect_json("[0-9a-f]+" rows 2 checksum)
+  expect_json("1000" rows 2 rate)
+  expect_json("[1-9][0-9.]*" rows 2 runs 1 peak_rss_mib)
+  expect_json("0[.][0-9]+" rows 3 median live_mib)
+  file(STRINGS "${output}/ring.jemalloc.hgrm" footer REGEX "Total count")
+  file(READ "${output}/latency.png" magic LIMIT 4 HEX)
+  if(NOT footer OR NOT magic STREQUAL "89504e47")
+    message(FATAL_ERROR "the .hgrm file or the plot is malformed")
+  endif()
+elseif(CASE STREQUAL "failed_run")
+  expect(1 "FAILED: cache on jemalloc: timed out" cache --managers jemalloc --seconds 0.001
+         --time-limit 0.001)
+elseif(CASE STREQUAL "bad_flags")
+  expect(0 "bigmove-hot-1g" --help)
+  expect(2 "rung not in .*ring" rung)
+  expect(2 "--managers: malloc not in .*jemalloc" --managers malloc)
+  expect(2 "--seconds: nan is not a number from" --seconds nan)
+  expect(2 "--threads: 0 is not a whole number from 1 to" --threads 0)
+  expect(2 "--rate: -1 is not a whole number" --rate=-1)
+  expect(2 "--shrink: 3 not in" --shrink 3)
+  expect(2 "none of the chosen managers runs bigmove-1m" bigmove-1m --managers jemalloc)
+  expect(2 "--output: cannot write in" --output "${CMAKE_CURRENT_LIST_FILE}/below-a-file")
+else()
+  message(FATAL_ERROR "no case is named '${CASE}'")
+endif()

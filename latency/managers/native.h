@@ -1,0 +1,54 @@
+#pragma once
+
+#include <utility>
+
+#include "latency/run/crew.h"
+#include "latency/workloads/sequence.h"
+
+namespace tandem::latency {
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): T[] is how a smart pointer names an array.
+
+// The part of the manager interface that is the same wherever a reference is a Pointer<T> and an
+// array is a C array. Such managers have no Scopes and are never shown an object's fields.
+template <template <class> class Pointer>
+class NativeManager : public Subject {
+ public:
+  struct Scope {};
+  struct Attachment {};
+  struct Visitor {
+    void operator()(const auto&... /*fields*/) {}
+  };
+
+  template <class T>
+  using Field = Pointer<T>;
+  template <class T>
+  using Root = Pointer<T>;
+  template <class T>
+  using Owned = Pointer<T>;
+  template <class T>
+  using Array = Pointer<T>[];
+  using Words = Word[];
+
+  static Word word(const Word* words, Word index) { return words[index]; }
+
+  template <class Slot>
+  static auto* get(Slot* array, Word index) {
+    return array[index].get();
+  }
+
+  template <class Slot, class Value>
+  static void set(Slot* array, Word index, Value&& value) {
+    array[index] = std::forward<Value>(value);
+  }
+
+  // Moving spares shared_ptr two atomic operations.
+  template <class Slot>
+  static Slot take(Slot* array, Word index) {
+    return std::move(array[index]);
+  }
+};
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+}  // namespace tandem::latency

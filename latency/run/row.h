@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "latency/run/spec.h"
+
+namespace tandem::latency {
+
+// A memory manager, by name.
+struct Manager {
+  std::string_view name;
+  bool in_default_run = false;
+  bool (*runs)(const Workload&) = nullptr;
+  Measurement (*measure)(const RunSpec&) = nullptr;  // Once in a process.
+};
+
+inline constexpr std::string_view kJemalloc = "jemalloc";
+inline constexpr std::string_view kBoehm = "boehm";
+inline constexpr std::string_view kTandem = "tandem";
+
+// The runs of one workload on one manager.
+struct Row {
+  RunSpec spec;
+  const Manager* manager = nullptr;
+  std::vector<Measurement> runs{};
+  std::optional<std::string> failure{};  // Repetition stops at the first.
+
+  [[nodiscard]] const Workload& workload() const { return *spec.workload; }
+};
+
+}  // namespace tandem::latency

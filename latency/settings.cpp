@@ -1,0 +1,64 @@
+#include "latency/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+#include "latency/managers/managers.h"
+
+namespace tandem::latency {
+namespace {
+
+bool is_chosen(const auto& item, const std::vector<std::string>& names, bool full) {
+  if (names.empty()) return full || item.in_default_run;
+  return std::ranges::find(names, item.name) != names.end();
+}
+
+// libgc seldom collects in so short a run of cache, which would flatter it and cost a quarter of
+// the minute.
+bool is_left_out(const Workload& workload, const Manager& manager, const Settings& settings) {
+  const bool default_run =
+      settings.workloads.empty() && settings.managers.empty() && !settings.full;
+  return default_run && workload.family == Family::cache && manager.name == kBoehm;
+}
+
+RunSpec spec_for(const Workload& workload, const Settings& settings) {
+  const Nanos usual = settings.full ? workload.full_window : workload.default_window;
+  return {.workload = &workload,
+          .window = {.length = settings.seconds ? from_seconds(*settings.seconds) : usual,
+                     .rate = settings.rate.value_or(workload.rate),
+                     .stall_threshold = workload.stall_threshold},
+          .threads = settings.threads,
+          .halvings = static_cast<unsigned>(std::countr_zero(settings.shrink))};
+}
+
+}  // namespace
+
+std::vector<Row> choose_rows(const Settings& settings) {
+  std::vector<Row> rows = {{spec_for(all_workloads().front(), settings), &no_manager()}};
+  for (const Workload& workload : all_workloads()) {
+    if (!is_chosen(workload, settings.workloads, settings.full)) continue;
+    for (const Manager& manager : all_managers()) {
+      if (manager.runs(workload) && is_chosen(manager, settings.managers, settings.full) &&
+          !is_left_out(workload, manager, settings)) {
+        rows.push_back({spec_for(workload, settings), &manager});
+      }
+    }
+  }
+
+  for (const std::string& name : settings.workloads) {
+    if (std::ranges::none_of(rows, [&](const Row& row) { return row.workload().name == name; })) {
+      throw std::invalid_argument(fmt::format("none of the chosen managers runs {}", name));
+    }
+  }
+  for (const std::string& name : settings.managers) {
+    if (std::ranges::none_of(rows, [&](const Row& row) { return row.manager->name == name; })) {
+      throw std::invalid_argument(fmt::format("{} runs none of the chosen workloads", name));
+    }
+  }
+  return rows;
+}
+
+}  // namespace tandem::latency
