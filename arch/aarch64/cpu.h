@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+
+namespace tandem::detail::arch {
+
+// Fields that different threads write are kept this far apart. Some cores fetch lines in pairs.
+inline constexpr std::size_t kCacheLineBytes = 128;
+
+// `yield` is a no-op on cores without SMT; `isb` gives a short real delay.
+inline void spin_hint() { asm volatile("isb" ::: "memory"); }
+
+// Copies 64 aligned bytes that another thread may be writing, and tears no 8-byte word: each
+// general register of a pair is its own atomic access. It is assembly because the race is part of
+// the protocols: no compiler or sanitizer may reason about it.
+inline void copy_racing_block(std::byte* to, const std::byte* from) {
+  asm volatile(
+      "ldp x9, x10, [%1]\n\tldp x11, x12, [%1, 16]\n\t"
+      "stp x9, x10, [%0]\n\tstp x11, x12, [%0, 16]\n\t"
+      "ldp x9, x10, [%1, 32]\n\tldp x11, x12, [%1, 48]\n\t"
+      "stp x9, x10, [%0, 32]\n\tstp x11, x12, [%0, 48]"
+      :
+      : "r"(to), "r"(from)
+      : "x9", "x10", "x11", "x12", "memory");
+}
+
+// The same, for one aligned 8-byte word.
+inline void copy_racing_word(std::byte* to, const std::byte* from) {
+  asm volatile("ldr x9, [%1]\n\tstr x9, [%0]" : : "r"(to), "r"(from) : "x9", "memory");
+}
+
+}  // namespace tandem::detail::arch

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace tandem::detail::arch {
+
+// Each returns SIZE_MAX where there is no limit.
+
+// The tightest memory limit, v1 or v2, on this process's cgroup and its ancestors. `root` is where
+// `proc` and `sys` are found.
+std::size_t cgroup_memory_limit(const std::filesystem::path& root = "/");
+
+// `ulimit -v`.
+std::size_t address_space_limit();
+
+std::size_t physical_memory();
+
+}  // namespace tandem::detail::arch

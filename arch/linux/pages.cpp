@@ -1,0 +1,71 @@
+#include "arch/linux/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+namespace tandem::detail::arch {
+namespace {
+
+Bytes aligned_part(Bytes range, std::size_t alignment) {
+  void* start = range.data();
+  std::size_t size = range.size();
+  if (std::align(alignment, alignment, start, size) == nullptr) return {};
+  return {static_cast<std::byte*>(start), size / alignment * alignment};
+}
+
+bool advise(Bytes range, int advice) {
+  const int users_errno = errno;
+  const bool done = range.empty() || madvise(range.data(), range.size(), advice) == 0;
+  errno = users_errno;
+  return done;
+}
+
+}  // namespace
+
+std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
+
+Mapping::Mapping(std::size_t size, std::size_t alignment) : whole_(nullptr, {size + alignment}) {
+  std::size_t space = size + alignment;
+  void* start = mmap(nullptr, space, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  whole_.reset(static_cast<std::byte*>(start));
+  // Left to itself the kernel would turn one touched page into 2 MiB that the cap has not counted.
+  advise({whole_.get(), space}, MADV_NOHUGEPAGE);
+  // Parts split from a touched mapping share its anon_vma, which they need to merge again.
+  commit_pages({whole_.get(), 1});
+  if (alignment != 0) std::align(alignment, size, start, space);
+  data_ = static_cast<std::byte*>(start);
+}
+
+void Mapping::Unmap::operator()(std::byte* start) const { munmap(start, size); }
+
+// A write to each page, because MADV_POPULATE_WRITE blocks other threads' mmap for the whole call.
+void commit_pages(Bytes range) {
+  const std::size_t step = page_bytes();
+  for (std::size_t offset = 0; offset < range.size(); offset += step) {
+    *static_cast<volatile std::byte*>(&range[offset]) = std::byte{0};
+  }
+}
+
+// The advice lasts only for the faults. The huge pages stay, the mapping merges back into one, and
+// khugepaged does not refill parts that are released later.
+void commit_huge_pages(Bytes range) {
+  const Bytes huge = aligned_part(range, kHugePageBytes);
+  advise(huge, MADV_HUGEPAGE);
+  commit_pages(range);
+  advise(huge, MADV_NOHUGEPAGE);
+}
+
+void release_pages(Bytes range) {
+  const Bytes pages = aligned_part(range, page_bytes());
+  // Refused for memory that the host has locked, and callers rely on the zeroes.
+  if (!advise(pages, MADV_DONTNEED)) std::memset(pages.data(), 0, pages.size());
+}
+
+}  // namespace tandem::detail::arch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <thread>
+
+namespace tandem::detail::arch {
+
+using ThreadId = pid_t;
+
+ThreadId this_thread_id();
+
+// What `top` shows for a thread of this process; empty if it has gone.
+std::string thread_name(ThreadId thread);
+
+// Starts a named thread that receives none of the host's signals. `name` has at most 15 characters.
+std::thread start_thread(const char* name, std::function<void()> body);
+
+// Calls `handler` in the child of every later fork().
+void after_fork_in_child(void (*handler)());
+
+// Calls a function as a thread exits, later than the destructors of its thread_local variables.
+class ThreadExitHook {
+ public:
+  explicit ThreadExitHook(void (*function)(void* argument));
+
+  // Arms the hook for the calling thread. It may be armed again after it has run.
+  void arm(void* argument) const;
+
+ private:
+  pthread_key_t key_{};
+};
+
+}  // namespace tandem::detail::arch
