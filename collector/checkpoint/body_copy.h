@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "collector/checkpoint/checkpoint.h"
+
+namespace tandem::detail {
+
+// The collector's side of one large copy, from the first line to the closing of the gate.
+class BodyCopy {
+ public:
+  // `naps` is how often it may sleep for a thread that stays inside the gate; it spends them.
+  BodyCopy(Checkpoint& checkpoint, std::size_t& naps) : checkpoint_(checkpoint), naps_(naps) {}
+
+  // Returns true with the gate closed and the new body equal to the old, or false with the gate
+  // spoiled. Its budget counts work and not time, so losing the core does not spoil a copy.
+  bool run();
+
+ private:
+  bool try_close();
+  bool wait_for_writers();
+  void replay_history();
+  void copy_queued(BitRange lines);
+  void copy(BitRange lines);
+  void keep_braking();
+
+  Checkpoint& checkpoint_;
+  std::size_t& naps_;
+  std::size_t copied_lines_ = 0;
+  std::size_t idle_rounds_ = 0;
+  bool is_braking_ = false;
+};
+
+}  // namespace tandem::detail

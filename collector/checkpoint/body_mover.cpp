@@ -1,0 +1,113 @@
+#include "collector/checkpoint/body_mover.h"
+
+#include <new>
+
+#include "collector/checkpoint/body_copy.h"
+#include "collector/heap/points.h"
+#include "collector/threads/grace_periods.h"
+#include "collector/threads/handle_pool.h"
+
+namespace tandem::detail {
+namespace {
+
+// Writers of a whole batch pay for the gate until their own body has moved.
+constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
+
+}  // namespace
+
+template <class Function>
+void BodyMover::for_each_pinned_array(Function function) const {
+  handle_pool(HandleKind::pin).for_each([&](const Slot& handle) {
+    const StoredWord word = handle.peek();
+    if (!table_.contains(word)) return;
+    Object* object = table_.object_at(word);
+    // Only the mark-sweep space has heads. A Pin made by a constructor finds the header written.
+    if (table_.region_of(object).current_space() == Space::mark_sweep &&
+        header_of(object).peek().is_large_array()) {
+      function(*reinterpret_cast<LargeArray*>(object));
+    }
+  });
+}
+
+bool BodyMover::move(LargeArray* live, Patience patience) {
+  // Moving its neighbours would not free a pinned body's run. This look only saves work.
+  for_each_pinned_array([this](const LargeArray& array) {
+    table_.region_of(array.forwarding.load().body()).holds_pinned_body = true;
+  });
+
+  bool all_finished = true;
+  for (LargeArray* array = live; array != nullptr; array = array->next_live) {
+    const Region& region = table_.region_of(array->forwarding.load().body());
+    if (!region.chosen_to_move) continue;
+    if (region.holds_pinned_body && patience == Patience::brief) continue;
+    // Finishing the batch frees its old bodies, which may make room.
+    if (!try_add_to_batch(*array) && !batch_.empty()) {
+      all_finished &= move_batch(patience);
+      try_add_to_batch(*array);
+    }
+    if (batch_bytes_ >= kBatchBytes) all_finished &= move_batch(patience);
+  }
+  return move_batch(patience) && all_finished;
+}
+
+bool BodyMover::try_add_to_batch(LargeArray& array) {
+  const std::size_t bytes = array.body_bytes();
+  // A copy must not take the last of the memory from the mutators.
+  const std::size_t room = pool_.available_bytes(Taker::collector) + space_.free_bytes_for(bytes);
+  if (batch_bytes_ + bytes > room - (room / 8)) return false;
+  std::byte* destination =
+      space_.allocate(bytes, Contents::arbitrary, Colour::from_space, Taker::collector);
+  if (destination == nullptr) return false;
+  try {
+    batch_.emplace_back(array, destination, counters_);
+  } catch (const std::bad_alloc&) {
+    space_.release_unused(destination);
+    return false;
+  }
+  batch_bytes_ += bytes;
+  return true;
+}
+
+bool BodyMover::move_batch(Patience patience) {
+  if (batch_.empty()) return true;
+  for (Checkpoint& checkpoint : batch_) {
+    checkpoint.array.checkpoint = &checkpoint;
+    checkpoint.array.forwarding.tag();
+  }
+  // After it, every writer goes through a gate, and every Pin that missed the tag can be seen.
+  grace_periods.wait();
+  for_each_pinned_array([](LargeArray& array) { pin_body(array); });
+  reach(Point::body_tagged);
+
+  bool all_finished = true;
+  auto naps = static_cast<std::size_t>(patience);
+  for (Checkpoint& checkpoint : batch_) {
+    const bool is_pinned = checkpoint.gate.read().is_spoiled();
+    if (BodyCopy(checkpoint, naps).run()) {
+      reach(Point::gate_closed);
+      checkpoint.swap_bodies();
+      counters_.large_objects_moved.add();
+      reach(Point::body_swapped);
+    } else {
+      checkpoint.array.forwarding.untag();
+      counters_.spoiled_copies.add();
+      all_finished = all_finished && is_pinned;
+    }
+  }
+
+  // After it, no thread has an old body or a checkpoint.
+  grace_periods.wait();
+  for (Checkpoint& checkpoint : batch_) {
+    checkpoint.array.checkpoint = nullptr;
+    if (checkpoint.gate.read().is_closed()) {
+      space_.release_moved(checkpoint.old_body, checkpoint.array.body_bytes());
+    } else {
+      space_.release_unused(checkpoint.new_body);
+    }
+  }
+  batch_.clear();
+  batch_bytes_ = 0;
+  return all_finished;
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+
+#include "collector/checkpoint/checkpoint.h"
+#include "collector/heap/region_pool.h"
+#include "collector/spaces/body_space.h"
+
+namespace tandem::detail {
+
+// Moves the bodies in the runs that a sweep has chosen, a batch at a time: each batch shares its
+// two grace periods.
+class BodyMover {
+ public:
+  // How long a batch waits for a thread that stays inside a gate.
+  enum class Patience : std::uint16_t { brief = 40, lasting = 1000 };  // in naps
+
+  BodyMover(RegionPool& pool, BodySpace& space, Counters& counters)
+      : pool_(pool), table_(pool.table()), space_(space), counters_(counters) {}
+
+  // `live` is the marker's list. Returns false if a copy was spoiled by something other than a Pin.
+  bool move(LargeArray* live, Patience patience);
+
+ private:
+  template <class Function>
+  void for_each_pinned_array(Function function) const;
+
+  bool try_add_to_batch(LargeArray& array);
+  bool move_batch(Patience patience);
+
+  RegionPool& pool_;
+  const RegionTable& table_;
+  BodySpace& space_;
+  Counters& counters_;
+  std::list<Checkpoint, SideAllocator<Checkpoint>> batch_;
+  std::size_t batch_bytes_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstddef>
+
+#include "arch/cpu.h"
+#include "collector/checkpoint/gate.h"
+#include "collector/checkpoint/history_stream.h"
+#include "collector/checkpoint/queued_lines.h"
+#include "tandem/detail/large_array.h"
+
+namespace tandem::detail {
+
+// The unit in which a body's changes are noted and copied again.
+inline constexpr std::size_t kCopyLineBytes = 256;
+
+// The longest that a thread spins before it enters a gate.
+inline constexpr std::chrono::microseconds kBrakeLimit{2};
+
+// The record of one body's copy, shared by the collector and the array's writers.
+class Checkpoint {
+ public:
+  Checkpoint(LargeArray& head, std::byte* destination, Counters& heap_counters)
+      : array(head),
+        old_body(head.forwarding.load().body()),
+        new_body(destination),
+        lines(divide_up(head.body_bytes(), kCopyLineBytes)),
+        counters(heap_counters),
+        queued(lines),
+        // Beyond this many entries, a sweep of the bits is the cheaper way to find the lines.
+        history(std::bit_ceil(std::clamp<std::size_t>(lines / 16, 16, 1 << 16))) {}
+
+  // For whoever has seen the gate closed.
+  void swap_bodies() { array.forwarding.swap(old_body, new_body); }
+
+  LargeArray& array;
+  std::byte* const old_body;
+  std::byte* const new_body;
+  const std::size_t lines;
+  Counters& counters;
+  QueuedLines queued;
+  alignas(arch::kCacheLineBytes) Gate gate;
+  alignas(arch::kCacheLineBytes) HistoryStream history;
+};
+
+}  // namespace tandem::detail

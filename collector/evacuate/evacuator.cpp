@@ -1,0 +1,133 @@
+#include "collector/evacuate/evacuator.h"
+
+#include <algorithm>
+
+#include "arch/cpu.h"
+#include "collector/heap/identity_hash.h"
+#include "collector/heap/points.h"
+#include "collector/threads/grace_periods.h"
+#include "collector/threads/handle_pool.h"
+
+namespace tandem::detail {
+namespace {
+
+// An object that is held in every round is one that every Scope touches. It stays.
+constexpr int kRounds = 4;
+constexpr std::uint8_t kLongestBackOff = 6;  // 2^6 cycles
+
+}  // namespace
+
+void* hold_or_forward(const RegionTable& table, StoredWord word, const Slot* slot) {
+  void* const unmoved = pointer_at<void>(static_cast<std::uintptr_t>(word));
+  if (!table.contains(word)) return unmoved;
+  reach(Point::before_hold);
+  const Header header = header_of(table.object_at(word)).hold();
+  if (!header.has(Header::kForwarded)) return unmoved;
+  void* const moved = moved_reference(word, header);
+  reach(Point::before_heal);
+  if (slot != nullptr) slot->heal(word, moved);
+  return moved;
+}
+
+template <class Function>
+void Evacuator::for_each_unfinished(Function function) {
+  pool_.for_each_region([&](Region& region) {
+    if (region.chosen_to_move && region.live_bytes != 0 &&
+        region.current_space() == Space::copying) {
+      function(region);
+    }
+  });
+}
+
+void Evacuator::evacuate(std::size_t live_bytes) {
+  if (live_bytes == 0) return;
+  bytes_left_ = live_bytes;
+  to_space_ = {};
+  is_out_of_room_ = false;
+
+  // After the grace period, every plain pointer into these regions has a hold behind it.
+  for_each_unfinished([this](const Region& region) {
+    table_.evacuation_flag_of(region).store(true, std::memory_order_relaxed);
+  });
+  grace_periods.wait();
+  reach(Point::evacuation_armed);
+
+  for (int round = 1;; ++round) {
+    hold_pinned_objects();
+    for_each_unfinished([this](Region& region) { move_objects(region); });
+    if (bytes_left_ == 0 || is_out_of_room_ || round == kRounds) break;
+    clear_holds();
+    reach(Point::holds_cleared);
+    grace_periods.wait();
+  }
+
+  for_each_unfinished([this](Region& region) {
+    if (is_out_of_room_) return;
+    region.failed_moves = std::min<std::uint8_t>(region.failed_moves + 1, kLongestBackOff);
+    region.retry_cycle = pool_.cycle() + (1U << region.failed_moves);
+  });
+  reach(Point::evacuation_over);
+}
+
+// A Pin that is newer than the last grace period was made by a Scope that holds its object.
+void Evacuator::hold_pinned_objects() {
+  handle_pool(HandleKind::pin).for_each([this](const Slot& handle) {
+    const StoredWord word = handle.peek();
+    if (!table_.contains(word)) return;
+    const Object* object = table_.object_at(word);
+    if (table_.region_of(object).chosen_to_move) header_of(object).hold();
+  });
+}
+
+void Evacuator::clear_holds() {
+  for_each_unfinished([this](const Region& region) {
+    table_.for_each_reached_object(region, [](Object* object) { header_of(object).clear_hold(); });
+  });
+}
+
+void Evacuator::move_objects(Region& region) {
+  std::size_t moved = 0;
+  table_.for_each_reached_object(region, [&](Object* object) {
+    const Header header = header_of(object).peek();
+    if (is_out_of_room_ || header.has(Header::kHeld) || !try_move(object, header)) return;
+    // The marks now list what is left. No mutator reads them between traces.
+    table_.mark_bit(object).clear();
+    region.live_bytes -= header.cell_bytes();
+    bytes_left_ -= header.cell_bytes();
+    pool_.poison({reinterpret_cast<std::byte*>(object), header.payload_bytes()});
+    ++moved;
+  });
+  counters_.objects_moved.add(moved);
+}
+
+bool Evacuator::try_move(Object* object, Header header) {
+  const bool stores_hash = header.has(Header::kHashed) && !header.has(Header::kHashStored);
+  const Header new_header = stores_hash ? header.with(Header::kHashStored) : header;
+  const std::size_t cell_bytes = new_header.cell_bytes();
+  const std::size_t alignment = header.type().alignment;
+
+  Object* copy = to_space_.bump(cell_bytes, alignment);
+  if (copy == nullptr) {
+    to_space_ = space_.new_buffer(cell_bytes, alignment, bytes_left_ + kGranuleBytes,
+                                  Colour::from_space, Taker::collector);
+    copy = to_space_.bump(cell_bytes, alignment);
+    is_out_of_room_ = copy == nullptr;
+    if (is_out_of_room_) return false;
+  }
+
+  // A Scope may take a hold and start writing at any moment. The copy is then thrown away.
+  const std::size_t bytes = header.cell_bytes() - kHeaderBytes;
+  for (std::size_t at = 0; at < bytes; at += sizeof(std::uint64_t)) {
+    arch::copy_racing_word(reinterpret_cast<std::byte*>(copy) + at,
+                           reinterpret_cast<const std::byte*>(object) + at);
+  }
+  write_header(copy, new_header);
+  if (stores_hash) stored_hash(copy, new_header) = address_hash(table_, object);
+  reach(Point::object_copied);
+
+  if (header_of(object).try_forward(header, copy)) return true;
+  to_space_.cursor = address_of(copy);
+  return false;
+}
+
+}  // namespace tandem::detail

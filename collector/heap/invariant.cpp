@@ -1,0 +1,21 @@
+#include "collector/heap/invariant.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace tandem::detail {
+
+void fail(const char* message) noexcept {
+  static_cast<void>(std::fprintf(stderr, "tandem: %s\n", message));
+  std::abort();
+}
+
+void invariant_broken(const char* name) noexcept {
+  fail((std::string("invariant ") + name +
+        " is broken. Either a plain pointer was used after its Scope, a visit() omits a Member, or "
+        "this is a bug in Tandem")
+           .c_str());
+}
+
+}  // namespace tandem::detail

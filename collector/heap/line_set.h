@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "collector/heap/bits.h"
+#include "tandem/detail/layout.h"
+
+namespace tandem::detail {
+
+// Free space is handed out in lines. A region's line is the granules of one word of its bitmaps.
+inline constexpr std::size_t kLineBytes = kGranuleBytes * kWordBits;
+inline constexpr std::size_t kLinesPerRegion = kRegionBytes / kLineBytes;
+
+class LineSet {
+ public:
+  [[nodiscard]] bool contains(std::size_t line) const {
+    return (words_[line / kWordBits] & bit(line)) != 0;
+  }
+  [[nodiscard]] bool empty() const { return words_ == Words{}; }
+  [[nodiscard]] std::size_t size() const {
+    std::size_t total = 0;
+    for (const std::uint64_t word : words_) total += count_bits(word);
+    return total;
+  }
+
+  void insert(BitRange lines) {
+    for_each_word(lines, [&](std::size_t word, std::uint64_t mask) { words_[word] |= mask; });
+  }
+  void erase(BitRange lines) {
+    for_each_word(lines, [&](std::size_t word, std::uint64_t mask) { words_[word] &= ~mask; });
+  }
+
+  // The first run of `least` to `most` lines; empty if there is none.
+  [[nodiscard]] BitRange find(std::size_t least, std::size_t most = kLinesPerRegion,
+                              std::size_t from = 0) const {
+    return find_run({from, kLinesPerRegion - from}, least, most,
+                    [&](std::size_t word) { return words_[word]; });
+  }
+
+  // The lines that are in neither set.
+  static LineSet neither(const LineSet& one, const LineSet& other) {
+    LineSet rest;
+    for (std::size_t i = 0; i < rest.words_.size(); ++i) {
+      rest.words_[i] = ~(one.words_[i] | other.words_[i]);
+    }
+    return rest;
+  }
+
+ private:
+  using Words = std::array<std::uint64_t, kLinesPerRegion / kWordBits>;
+  Words words_{};
+};
+
+}  // namespace tandem::detail

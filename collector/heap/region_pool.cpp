@@ -1,0 +1,194 @@
+#include "collector/heap/region_pool.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tandem::detail {
+namespace {
+
+constexpr std::size_t kRegionsPerHugePage = arch::kHugePageBytes / kRegionBytes;
+constexpr std::size_t kSmallestHugeHeap = std::size_t{64} << 20;
+constexpr std::size_t kRegionCost = kRegionBytes + sizeof(RegionBits);
+constexpr int kPoisonByte = 0xdb;  // as a pointer it faults, and as a count it is absurd
+
+// What the cap sets aside for tables that grow with the addresses in use, and do not shrink.
+std::size_t fixed_table_bytes(std::size_t regions) {
+  // A page that holds the bits of several regions stays until all of them are released at once.
+  const bool bits_share_pages = arch::page_bytes() > sizeof(RegionBits);
+  return regions * (sizeof(Region) + (bits_share_pages ? sizeof(RegionBits) : 0));
+}
+
+}  // namespace
+
+RegionPool::RegionPool(const Settings& settings)
+    : table_(align_up(settings.address_space_bytes / kRegionBytes, kWordBits)),
+      huge_pages_(settings.huge_pages && settings.cap_bytes >= kSmallestHugeHeap),
+      poison_(settings.poison),
+      step_(huge_pages_ ? kRegionsPerHugePage : 1),
+      // One step is slack, for a taker that finds the last ready regions claimed by the pager.
+      budget_bytes_(settings.cap_bytes - fixed_table_bytes(table_.size()) - (step_ * kRegionCost)),
+      to_space_reserve_(std::max<std::size_t>(1, settings.cap_bytes / kRegionBytes / 128)),
+      free_(table_.size()),
+      committed_(table_.size()) {
+  free_.set({0, table_.size()});
+}
+
+std::size_t RegionPool::limit(Taker taker) const {
+  const std::size_t all = saturating_subtract(budget_bytes_, side_memory_bytes.get()) / kRegionCost;
+  return saturating_subtract(all, taker == Taker::mutator ? to_space_reserve_ : 0);
+}
+
+std::size_t RegionPool::committed_bytes() const {
+  return (committed_count_.get() * kRegionCost) + (high_water_.get() * sizeof(Region)) +
+         side_memory_bytes.get();
+}
+
+// Lowest first, so that the heap stays dense and its top can go back to the OS.
+template <class WordAt>
+BitRange RegionPool::claim(BitRange within, std::size_t count, WordAt candidates) {
+  for (;;) {
+    const BitRange run = find_run(within, count, count, candidates);
+    if (run.count == 0 || free_.try_take(run)) return run;
+  }
+}
+
+BitRange RegionPool::claim_ready(std::size_t count) {
+  const auto ready = [this](std::size_t index) { return ready_word(index); };
+  const std::size_t hint = ready_hint_.get();
+  const std::size_t end = high_water_.get();
+  BitRange run = claim({hint, saturating_subtract(end, hint)}, count, ready);
+  if (run.count == 0) run = claim({0, end}, count, ready);
+  if (run.count == 1) ready_hint_.set(run.first);
+  return run;
+}
+
+RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
+  if (!used_.add_within(count, limit(taker))) return {};
+  BitRange run = claim_ready(count);
+  if (run.count == 0) {
+    if (taker == Taker::mutator) mutator_commits_.add();
+    // A whole step keeps the huge page whole, and serves the next few takers.
+    if (count == 1 && commit_some()) run = claim_ready(1);
+  }
+  if (run.count == 0) {
+    run = claim({0, table_.size()}, count, [this](std::size_t index) { return free_.word(index); });
+  }
+  if (run.count == 0) {
+    used_.subtract(count);
+    return {};
+  }
+
+  const std::size_t vacant = count - committed_.count(run);
+  if (vacant != 0) {
+    // Ready regions elsewhere make way (invariant within-the-cap).
+    while (!committed_count_.add_within(vacant, limit(Taker::collector))) {
+      if (release_some()) continue;
+      committed_count_.add(vacant);
+      break;
+    }
+    commit(run);
+  }
+
+  for (std::uint32_t offset = 1; offset < count; ++offset) {
+    table_[run.first + offset].run_offset = offset;
+    // Relaxed: walkers only skip it, and its record is published with the run's first region.
+    table_[run.first + offset].space.store(Space::continuation, std::memory_order_relaxed);
+  }
+  Region& region = table_[run.first];
+  region.run_length = static_cast<std::uint32_t>(count);
+  region.birth_cycle = cycle();
+  return {&region, vacant == count};
+}
+
+void RegionPool::free(Region& region) {
+  const BitRange run{table_.index_of(region), region.run_length};
+  poison(table_.memory(run));
+  // Relaxed throughout: only the collector walks the table, and `free_` publishes to takers.
+  for (std::size_t index = run.first; index < run.end(); ++index) {
+    table_[index].space.store(Space::none, std::memory_order_relaxed);
+    table_[index].run_offset = 0;
+  }
+  region.closed.store(false, std::memory_order_relaxed);
+  region.chosen_to_move = region.holds_dying_object = region.holds_pinned_body = false;
+  region.failed_moves = 0;
+  region.retry_cycle = 0;
+  region.live_bytes = region.carved_bytes = 0;
+  region.next_line = 0;
+  region.cells = {};
+  region.free_lines = region.new_lines = region.live_lines = {};
+  free_.set(run);
+  used_.subtract(run.count);
+  ready_hint_.set(std::min(ready_hint_.get(), run.first));
+}
+
+void RegionPool::poison(Bytes memory) const {
+  if (poison_) std::memset(memory.data(), kPoisonByte, memory.size());
+}
+
+// `run` is claimed, and its vacant regions are already counted as committed.
+void RegionPool::commit(BitRange run) {
+  const auto vacant = [this](std::size_t index) { return ~committed_.word(index); };
+  for (BitRange part; (part = find_run(run, 1, run.count, vacant)).count != 0;) {
+    (huge_pages_ ? arch::commit_huge_pages : arch::commit_pages)(table_.memory(part));
+    // Bits that share a page with another region's are live, so they cannot be written here.
+    if (arch::page_bytes() <= sizeof(RegionBits)) arch::commit_pages(table_.side_memory(part));
+    committed_.set(part);
+  }
+  for (std::size_t seen = high_water_.get(); seen < run.end(); seen = high_water_.get()) {
+    high_water_.add_within(run.end() - seen, run.end());
+  }
+}
+
+bool RegionPool::commit_some() {
+  std::size_t count = step_;
+  if (!committed_count_.add_within(count, limit(Taker::collector))) {
+    count = 1;
+    if (!committed_count_.add_within(count, limit(Taker::collector))) return false;
+  }
+  // Only whole, aligned steps are candidates.
+  const BitRange run = claim({0, table_.size()}, count, [&](std::size_t index) {
+    const std::uint64_t vacant = free_.word(index) & ~committed_.word(index);
+    if (count == 1 || vacant == 0) return vacant;
+    std::uint64_t whole = 0;
+    for (std::size_t first = 0; first < kWordBits; first += count) {
+      const std::uint64_t step = mask_of({first, count});
+      if ((vacant & step) == step) whole |= step;
+    }
+    return whole;
+  });
+  // Another thread may have committed some of them between the search and the claim.
+  committed_count_.subtract(count - run.count + committed_.count(run));
+  if (run.count == 0) return false;
+  commit(run);
+  free_.set(run);
+  return true;
+}
+
+bool RegionPool::release_some() {
+  for (std::size_t index = divide_up(high_water_.get(), kWordBits); index > 0;) {
+    const std::uint64_t ready = ready_word(index - 1);
+    if (ready == 0) {
+      --index;
+      continue;
+    }
+    // The highest ready regions, within one step.
+    const std::size_t last = kWordBits - 1 - static_cast<std::size_t>(std::countl_zero(ready));
+    std::size_t first = last;
+    while (first % step_ != 0 && (ready & bit(first - 1)) != 0) --first;
+    const BitRange run{((index - 1) * kWordBits) + first, last - first + 1};
+    if (!free_.try_take(run)) continue;
+
+    // It fails if another thread released some of them between the search and the claim.
+    const bool released = committed_.try_take(run);
+    if (released) {
+      arch::release_pages(table_.memory(run));
+      arch::release_pages(table_.side_memory(run));
+      committed_count_.subtract(run.count);
+    }
+    free_.set(run);
+    if (released) return true;
+  }
+  return false;
+}
+
+}  // namespace tandem::detail

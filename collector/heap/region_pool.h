@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "collector/heap/atomic_bitmap.h"
+#include "collector/heap/counter.h"
+#include "collector/heap/region_table.h"
+
+namespace tandem::detail {
+
+// Mutators cannot take the last few regions: without ToSpace a full heap could never be compacted.
+enum class Taker : std::uint8_t { mutator, collector };
+
+// The free regions, and the cap. A free region is ready (committed) or vacant (given back to the
+// OS). Every function is lock-free, and all but free() may be called by any thread.
+class RegionPool {
+ public:
+  struct Settings {
+    std::size_t cap_bytes;
+    std::size_t address_space_bytes;
+    bool huge_pages;
+    bool poison;
+  };
+
+  struct Run {
+    Region* region = nullptr;  // null at the cap
+    bool is_zeroed = false;
+  };
+
+  explicit RegionPool(const Settings& settings);
+
+  [[nodiscard]] const RegionTable& table() const { return table_; }
+
+  // Takes `count` adjacent regions and commits them. The caller fills in the record, and then sets
+  // its space.
+  Run take(std::size_t count, Taker taker);
+  void free(Region& region);
+
+  // Under `stress`, overwrites memory that has just become free.
+  void poison(Bytes memory) const;
+  [[nodiscard]] bool poisons() const { return poison_; }
+
+  // Each makes one small step, and returns false if there was none to make.
+  bool commit_some();
+  bool release_some();
+
+  // Calls `function(Region&)` for the first region of each run that is in use.
+  template <class Function>
+  void for_each_region(Function function) const {
+    for (std::size_t index = 0, end = high_water_.get(); index < end; ++index) {
+      const Space space = table_[index].current_space();
+      if (space != Space::none && space != Space::continuation) function(table_[index]);
+    }
+  }
+
+  void start_cycle(std::uint32_t cycle) { cycle_.set(cycle); }
+  [[nodiscard]] std::uint32_t cycle() const { return static_cast<std::uint32_t>(cycle_.get()); }
+
+  // What mutators could have in use at once.
+  [[nodiscard]] std::size_t capacity_bytes() const { return limit(Taker::mutator) * kRegionBytes; }
+  [[nodiscard]] std::size_t used_bytes() const { return used_.get() * kRegionBytes; }
+  [[nodiscard]] std::size_t available_bytes(Taker taker) const {
+    return saturating_subtract(limit(taker), used_.get()) * kRegionBytes;
+  }
+  [[nodiscard]] std::size_t ready_bytes() const {
+    return saturating_subtract(committed_count_.get(), used_.get()) * kRegionBytes;
+  }
+  [[nodiscard]] std::size_t committed_bytes() const;
+  [[nodiscard]] bool is_over_cap() const {
+    return committed_count_.get() > limit(Taker::collector);
+  }
+  [[nodiscard]] std::size_t step_bytes() const { return step_ * kRegionBytes; }
+  [[nodiscard]] std::size_t mutator_commits() const { return mutator_commits_.get(); }
+
+ private:
+  [[nodiscard]] std::size_t limit(Taker taker) const;
+  [[nodiscard]] std::uint64_t ready_word(std::size_t index) const {
+    return free_.word(index) & committed_.word(index);
+  }
+  template <class WordAt>
+  BitRange claim(BitRange within, std::size_t count, WordAt candidates);
+  BitRange claim_ready(std::size_t count);
+  void commit(BitRange run);
+
+  RegionTable table_;
+  const bool huge_pages_;
+  const bool poison_;
+  const std::size_t step_;          // regions committed or released at a time
+  const std::size_t budget_bytes_;  // the cap, less the tables whose size is fixed
+  const std::size_t to_space_reserve_;
+
+  AtomicBitmap free_;
+  AtomicBitmap committed_;  // a bit changes only while its region is claimed from `free_`
+  Counter used_;
+  Counter committed_count_;
+  Counter high_water_;  // no region from here up has ever been committed
+  Counter ready_hint_;  // where the last search for a ready region ended
+  Counter cycle_;
+  Counter mutator_commits_;
+};
+
+}  // namespace tandem::detail

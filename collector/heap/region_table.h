@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "arch/linux/pages.h"
+#include "collector/heap/region.h"
+#include "tandem/detail/header.h"
+#include "tandem/detail/slot.h"
+
+namespace tandem::detail {
+
+using arch::Bytes;
+
+// A region's side table: one bit for each granule, set only where an object starts, except that
+// all the mark bits of a new line are set.
+struct RegionBits {
+  using Bitmap = std::array<std::atomic<std::uint64_t>, kLinesPerRegion>;
+  Bitmap marks;     // reached by this cycle's trace, or new since it began
+  Bitmap recorded;  // stored by a mutator, and not yet seen by the marker
+};
+
+// One object's bit in one of those bitmaps.
+class ObjectBit {
+ public:
+  ObjectBit(std::atomic<std::uint64_t>& word, std::uint64_t mask) : word_(&word), mask_(mask) {}
+
+  // All relaxed. A bit publishes nothing: a stale mark only makes a mutator record once more, and
+  // the stream entry or the overflow flag that follows a recorded bit is what releases.
+  [[nodiscard]] bool is_set() const {
+    return (word_->load(std::memory_order_relaxed) & mask_) != 0;
+  }
+  // True for the one caller that sets it.
+  [[nodiscard]] bool claim() const {
+    return !is_set() && (word_->fetch_or(mask_, std::memory_order_relaxed) & mask_) == 0;
+  }
+  void set() const { word_->fetch_or(mask_, std::memory_order_relaxed); }
+  void clear() const { word_->fetch_and(~mask_, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t>* word_;
+  std::uint64_t mask_;
+};
+
+// What replaces `stale` now that its object is `forwarded`. It keeps the marks.
+inline void* moved_reference(StoredWord stale, Header forwarded) {
+  return pointer_at<void>(address_of(forwarded.forwardee()) +
+                          (static_cast<std::uintptr_t>(stale) % kGranuleBytes));
+}
+
+// The heap's address space, and the way from an address to its region, its object and its bits.
+class RegionTable {
+ public:
+  // Throws std::bad_alloc if the kernel refuses the address space.
+  explicit RegionTable(std::size_t region_count);
+  RegionTable(const RegionTable&) = delete;
+  RegionTable& operator=(const RegionTable&) = delete;
+  ~RegionTable();
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] Region& operator[](std::size_t index) const { return regions_[index]; }
+  [[nodiscard]] std::uint32_t index_of(const Region& region) const {
+    return static_cast<std::uint32_t>(&region - regions_);
+  }
+
+  [[nodiscard]] Bytes memory(BitRange regions) const {
+    return {base_ + (regions.first * kRegionBytes), regions.count * kRegionBytes};
+  }
+  [[nodiscard]] Bytes memory(const Region& region) const {
+    return memory(BitRange{index_of(region), region.run_length});
+  }
+  [[nodiscard]] Bytes side_memory(BitRange regions) const {
+    return std::as_writable_bytes(std::span(bits_ + regions.first, regions.count));
+  }
+  [[nodiscard]] RegionBits& bits(const Region& region) const { return bits_[index_of(region)]; }
+  [[nodiscard]] std::atomic<bool>& evacuation_flag_of(const Region& region) const {
+    return evacuation_flag(stored_word(memory(region).data()));
+  }
+
+  [[nodiscard]] bool contains(StoredWord word) const {
+    return static_cast<std::uintptr_t>(word) - address_of(base_) < size_ * kRegionBytes;
+  }
+
+  // The rest take an address in the heap.
+
+  // The first region of the run that holds `pointer`.
+  [[nodiscard]] Region& region_of(const void* pointer) const {
+    Region& region = regions_[offset_of(pointer) >> kRegionShift];
+    return *(&region - region.run_offset);
+  }
+
+  // The object that `word` refers to, whether by its start, with marks, or by a displaced base
+  // class. If the word is stale, so is the result.
+  [[nodiscard]] Object* object_at(StoredWord word) const {
+    const auto address = static_cast<std::uintptr_t>(word);
+    const Region& region = region_of(pointer_at<void>(address));
+    if (region.cells.bytes == 0) return pointer_at<Object>(address & ~(kGranuleBytes - 1));
+    const std::uintptr_t first = address_of(memory(region).data()) + region.cells.first_offset;
+    return pointer_at<Object>(address - ((address - first) % region.cells.bytes));
+  }
+
+  [[nodiscard]] ObjectBit mark_bit(const Object* object) const {
+    return bit_in(&RegionBits::marks, object);
+  }
+  [[nodiscard]] ObjectBit recorded_bit(const Object* object) const {
+    return bit_in(&RegionBits::recorded, object);
+  }
+
+  // Calls `function(Object*)` for each bit of `starts`, a bitmap word for `line` of `region`.
+  template <class Function>
+  void for_each_object(const Region& region, std::size_t line, std::uint64_t starts,
+                       Function function) const {
+    std::byte* const first = memory(region).data() + (line * kLineBytes);
+    for (; starts != 0; starts &= starts - 1) {
+      function(reinterpret_cast<Object*>(first + (lowest_bit(starts) * kGranuleBytes)));
+    }
+  }
+
+  // For the region's owner, after a trace: the objects that the trace reached.
+  template <class Function>
+  void for_each_reached_object(const Region& region, Function function) const {
+    for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
+      if (region.new_lines.contains(line)) continue;
+      // Relaxed: the collector wrote these marks itself.
+      for_each_object(region, line, bits(region).marks[line].load(std::memory_order_relaxed),
+                      function);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t offset_of(const void* pointer) const {
+    return address_of(pointer) - address_of(base_);
+  }
+  [[nodiscard]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap,
+                                 const Object* object) const {
+    const std::size_t offset = offset_of(object);
+    return {(bits_[offset >> kRegionShift].*bitmap)[offset % kRegionBytes / kLineBytes],
+            bit(offset / kGranuleBytes)};
+  }
+
+  std::size_t size_;
+  arch::Mapping heap_mapping_;
+  arch::Mapping regions_mapping_;
+  arch::Mapping bits_mapping_;
+  std::byte* base_;
+  Region* regions_;
+  RegionBits* bits_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "collector/heap/counter.h"
+
+namespace tandem::detail {
+
+// Bytes that Tandem holds outside its regions: handles, thread records, checkpoints, work lists.
+// They count against the cap.
+extern constinit Counter side_memory_bytes;
+
+// The C++ heap, counted. For the collector's own threads: it may take malloc's locks.
+template <class T>
+struct SideAllocator {
+  using value_type = T;
+
+  SideAllocator() = default;
+  template <class U>
+  explicit SideAllocator(const SideAllocator<U>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    T* memory = std::allocator<T>().allocate(count);
+    side_memory_bytes.add(count * kBytes);
+    return memory;
+  }
+  void deallocate(T* memory, std::size_t count) {
+    side_memory_bytes.subtract(count * kBytes);
+    std::allocator<T>().deallocate(memory, count);
+  }
+  bool operator==(const SideAllocator&) const = default;
+
+ private:
+  static constexpr std::size_t kBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+};
+
+template <class T>
+using SideVector = std::vector<T, SideAllocator<T>>;
+
+}  // namespace tandem::detail

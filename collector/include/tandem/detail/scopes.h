@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tandem/detail/slot.h"
+#include "tandem/detail/thread_state.h"
+
+namespace tandem::detail {
+
+enum class Admission : std::uint8_t { wait, skip };
+
+// For the outermost Scope only. Entry throws std::logic_error if there is no Heap.
+void enter_scope(Admission admission);
+void leave_scope() noexcept;
+
+inline void close_scope() noexcept {
+  if (this_thread.scope_depth > 1) {
+    --this_thread.scope_depth;
+  } else {
+    leave_scope();
+  }
+}
+
+// Leaves the thread's only Scope, and returns how it was entered. Throws std::logic_error, naming
+// `operation`, if the Scope is nested.
+Admission suspend_scope(const char* operation);
+
+// The untyped part of a Local. It starts as a plain pointer on its thread's list. When its Scope
+// ends it is parked: it leaves the list, and is a root handle from then on. So each Local is handed
+// to the collector at most once, however many safepoints it lives through.
+class LocalLink {
+ public:
+  explicit LocalLink(void* pointer) noexcept : pointer_(pointer), older_(this_thread.locals) {
+    // The destructor takes the address off the list again, which GCC cannot see.
+#pragma GCC diagnostic push
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
+    this_thread.locals = this;
+#pragma GCC diagnostic pop
+  }
+  LocalLink(const LocalLink&) = delete;
+  LocalLink& operator=(const LocalLink&) = delete;
+  ~LocalLink() {
+    if (this_thread.locals == this) [[likely]] {
+      this_thread.locals = older_;
+    } else {
+      retire();
+    }
+  }
+
+  [[nodiscard]] void* get() const {
+    if (handle_ == nullptr) return pointer_;
+    require_scope("reading a Local");
+    return handle_->load();
+  }
+
+  void set(void* pointer) {
+    if (handle_ == nullptr) {
+      pointer_ = pointer;
+    } else {
+      handle_->store(pointer);
+    }
+  }
+
+  // Parks every Local on the calling thread's list.
+  static void park_all();
+
+ private:
+  void retire() noexcept;
+
+  void* pointer_;
+  LocalLink* older_;
+  Slot* handle_ = nullptr;
+};
+
+}  // namespace tandem::detail

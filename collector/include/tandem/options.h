@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace tandem {
+
+enum class Plan : std::uint8_t {
+  moving,      // evacuates small objects and moves large bodies
+  non_moving,  // mark-sweep: nothing ever changes its address
+};
+
+// The environment overrides each option but `report`: TANDEM_MAX_HEAP_BYTES=2G, TANDEM_STRESS=1.
+struct Options {
+  // The cap on all the memory that Tandem holds. 0: three quarters of the cgroup limit, or of RAM.
+  std::size_t max_heap_bytes = 0;
+
+  // Runs cycles back to back, moves all that can move, and poisons what is freed.
+  bool stress = false;
+
+  Plan plan = Plan::moving;
+
+  // The longest that a thread waits at one Scope entry for the collector to catch up.
+  std::chrono::nanoseconds max_admission_wait = std::chrono::milliseconds(50);
+
+  // Asks for transparent huge pages, in heaps of 64 MiB or more.
+  bool huge_pages = true;
+
+  // A Scope that keeps the collector waiting for this long is reported.
+  std::chrono::nanoseconds slow_scope_threshold = std::chrono::seconds(1);
+
+  // Receives each report as one line, on one of Tandem's threads. Empty: standard error.
+  std::function<void(std::string_view)> report = nullptr;
+};
+
+}  // namespace tandem

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tandem {
+
+// Counts run from the start of the Heap. Each field is read on its own, so two may be out of step.
+struct Stats {
+  std::uint64_t cycles = 0;
+  std::uint64_t live_bytes = 0;       // what the last trace reached, with headers
+  std::uint64_t committed_bytes = 0;  // memory held from the OS now; the cap applies to this
+  std::uint64_t objects_moved = 0;
+  std::uint64_t large_objects_moved = 0;
+  std::uint64_t history_entries = 0;   // replayed from the history streams of large copies
+  std::uint64_t fromspace_stores = 0;  // objects recorded by the store barrier
+  std::uint64_t brake_waits = 0;
+  std::uint64_t admission_waits = 0;
+  std::uint64_t spoiled_copies = 0;   // large copies given up, to be tried again
+  std::uint64_t mutator_commits = 0;  // allocations that found no committed memory waiting
+  std::uint64_t allocated_bytes = 0;  // handed to threads; memory reused by the rewind counts once
+  std::uint64_t max_heap_bytes = 0;   // the cap in force
+};
+
+}  // namespace tandem

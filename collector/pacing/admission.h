@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "arch/linux/clock.h"
+#include "collector/heap/counter.h"
+#include "collector/threads/mutator.h"
+
+namespace tandem::detail {
+
+// Slows the threads that allocate while memory is short. A thread runs up a debt inside its Scope,
+// and waits it off at the entry of its next one.
+class AdmissionControl {
+ public:
+  explicit AdmissionControl(arch::Duration longest_wait) : longest_wait_(longest_wait) {}
+
+  void set_limits(std::size_t reserve_bytes, arch::Duration expected_cycle_time);
+
+  [[nodiscard]] bool is_short(std::size_t available_bytes) const {
+    return available_bytes < reserve_.get();
+  }
+
+  // The calling thread has taken `bytes`, and could take `available_bytes` more. Returns whether it
+  // now has a debt.
+  bool charge(Mutator& mutator, std::size_t bytes, std::size_t available_bytes);
+
+  // The calling thread has met the cap.
+  void charge_failure(Mutator& mutator) const;
+
+  // Outside a Scope. Returns whether the thread slept.
+  static bool pay(Mutator& mutator);
+
+ private:
+  arch::Time take_turn(arch::Duration delay);
+
+  const arch::Duration longest_wait_;
+  // Relaxed, all three: they only shape waits.
+  Counter reserve_;
+  std::atomic<arch::Duration> expected_cycle_time_{};
+  // One clock for all threads, so that together they keep to the pace.
+  std::atomic<arch::Time> next_turn_{};
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "arch/linux/futex.h"
+#include "collector/threads/doorbell.h"
+
+namespace tandem::detail {
+
+// How mutators ask for a cycle and hear of its sweep, without a lock. It outlives every Heap,
+// because a thread that waits for admission is outside any Scope. Relaxed throughout: the bell
+// publishes a request, and the spaces publish what a sweep frees.
+class CycleSignals {
+ public:
+  void request() {
+    if (is_requested()) return;
+    is_requested_.store(true, std::memory_order_relaxed);
+    bell.ring();
+  }
+  [[nodiscard]] bool is_requested() const { return is_requested_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] std::uint32_t starts() const { return starts_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint32_t sweeps() const { return sweeps_.load(std::memory_order_relaxed); }
+
+  // May return early.
+  void wait_for_sweep(std::uint32_t sweeps_seen, arch::Duration timeout) const {
+    arch::futex_wait(sweeps_, sweeps_seen, timeout);
+  }
+
+  // The collector's.
+  void announce_start() {
+    is_requested_.store(false, std::memory_order_relaxed);
+    starts_.fetch_add(1, std::memory_order_relaxed);
+  }
+  void announce_sweep() {
+    sweeps_.fetch_add(1, std::memory_order_relaxed);
+    arch::futex_wake_all(sweeps_);
+  }
+
+  Doorbell bell;  // the collector listens
+
+ private:
+  std::atomic<bool> is_requested_{false};
+  std::atomic<std::uint32_t> starts_{0};
+  std::atomic<std::uint32_t> sweeps_{0};
+};
+
+extern constinit CycleSignals cycle_signals;
+
+}  // namespace tandem::detail

@@ -1,0 +1,108 @@
+#include "collector/pacing/governor.h"
+
+#include <utility>
+
+#include "collector/pacing/cycle_signals.h"
+#include "collector/threads/activity.h"
+
+namespace tandem::detail {
+
+Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait)
+    : pool_(pool),
+      admission_(longest_admission_wait),
+      pacer_(pool.capacity_bytes()),
+      observed_at_(arch::Clock::now()),
+      last_cycle_end_(observed_at_) {
+  publish();
+}
+
+void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t spare_bytes) {
+  const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
+  const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
+  const std::size_t allocated = allocated_.add(bytes);
+  const std::size_t trigger = trigger_.get();
+  if (allocated >= trigger || (is_short && trigger != SIZE_MAX)) cycle_signals.request();
+  // Half of the floor, so that the pager is woken for several steps at once.
+  const std::size_t ready = pool_.ready_bytes();
+  if (ready < ready_floor_.get() / 2 && ready < in_pool) program_activity.bell.ring();
+}
+
+void Governor::note_failure(Mutator& mutator) {
+  admission_.charge_failure(mutator);
+  cycle_signals.request();
+}
+
+void Governor::begin_cycle(std::size_t spare_bytes) {
+  const std::lock_guard lock(mutex_);
+  const arch::Time now = arch::Clock::now();
+  observe(now);
+  allocated_at_cycle_start_ = allocated_.get();
+  running_ = {.start = now,
+              .start_cpu_time = arch::thread_cpu_time(),
+              .used_bytes = saturating_subtract(pool_.used_bytes(), spare_bytes),
+              .is_periodic = std::exchange(next_is_periodic_, false)};
+  publish();
+  // Whatever a Scope that is open now drops, this cycle sees. A later one notes its own activity.
+  program_activity.forget();
+  if (is_pager_idle_) program_activity.bell.ring();  // it watches for slow Scopes
+  cycle_signals.announce_start();
+}
+
+void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
+                         std::size_t evacuated_bytes) {
+  const std::lock_guard lock(mutex_);
+  const RunningCycle cycle = std::exchange(running_, std::nullopt).value_or(RunningCycle{});
+  last_cycle_end_ = arch::Clock::now();
+  observe(last_cycle_end_);
+  const std::size_t retained = saturating_subtract(
+      pool_.used_bytes(), spare_bytes + (allocated_.get() - allocated_at_cycle_start_));
+  pacer_.observe_cycle({.wall_time = last_cycle_end_ - cycle.start,
+                        .cpu_time = arch::thread_cpu_time() - cycle.start_cpu_time,
+                        .capacity_bytes = pool_.capacity_bytes(),
+                        .live_bytes = live_bytes,
+                        .retained_bytes = retained,
+                        .available_bytes = pool_.available_bytes(Taker::mutator) + spare_bytes,
+                        .freed_bytes = saturating_subtract(cycle.used_bytes, retained),
+                        .evacuated_bytes = evacuated_bytes,
+                        .was_periodic = cycle.is_periodic});
+  publish();
+  // Evacuated regions need one more cycle, even if the program never runs again.
+  if (evacuated_bytes != 0) program_activity.note();
+}
+
+std::size_t Governor::tolerated_waste(std::size_t live_bytes) {
+  const std::lock_guard lock(mutex_);
+  return pacer_.tolerated_waste(live_bytes);
+}
+
+Governor::Advice Governor::tick() {
+  const std::lock_guard lock(mutex_);
+  const arch::Time now = arch::Clock::now();
+  observe(now);
+  publish();
+  const bool is_active = program_activity.was_seen();
+  if (allocated_.get() >= trigger_.get()) {
+    cycle_signals.request();
+  } else if (is_active && !running_ && now - last_cycle_end_ >= pacer_.period()) {
+    next_is_periodic_ = true;
+    cycle_signals.request();
+  }
+  is_pager_idle_ = !is_active && !running_ && !pacer_.is_allocating();
+  return {.ready_floor = pacer_.ready_floor(),
+          .ready_ceiling = pacer_.ready_ceiling(pool_.used_bytes()),
+          .is_idle = is_pager_idle_};
+}
+
+void Governor::observe(arch::Time now) {
+  const std::size_t before = std::exchange(observed_bytes_, allocated_.get());
+  pacer_.observe_allocation(observed_bytes_ - before, now - std::exchange(observed_at_, now));
+}
+
+void Governor::publish() {
+  trigger_.set(running_ ? SIZE_MAX : allocated_at_cycle_start_ + pacer_.allocation_budget());
+  ready_floor_.set(pacer_.ready_floor());
+  admission_.set_limits(pacer_.reserve(),
+                        std::chrono::duration_cast<arch::Duration>(pacer_.expected_cycle_time()));
+}
+
+}  // namespace tandem::detail

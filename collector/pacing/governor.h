@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "arch/linux/clock.h"
+#include "collector/heap/region_pool.h"
+#include "collector/pacing/admission.h"
+#include "collector/pacing/pacer.h"
+
+namespace tandem::detail {
+
+// Feeds the Pacer with what happens, and puts its decisions where mutators can read them.
+class Governor {
+ public:
+  // What the pager should do now.
+  struct Advice {
+    std::size_t ready_floor;
+    std::size_t ready_ceiling;
+    bool is_idle;  // nothing will change until the program does something
+  };
+
+  Governor(const RegionPool& pool, arch::Duration longest_admission_wait);
+
+  // For mutators; lock-free. `spare_bytes` is the room that the space has beside the pool's.
+  void note_allocation(Mutator& mutator, std::size_t bytes, std::size_t spare_bytes);
+  void note_failure(Mutator& mutator);
+  [[nodiscard]] bool is_short(std::size_t spare_bytes) const {
+    return admission_.is_short(pool_.available_bytes(Taker::mutator) + spare_bytes);
+  }
+  [[nodiscard]] std::size_t allocated_bytes() const { return allocated_.get(); }
+
+  // For the collector. `spare_bytes` is the room in all spaces.
+  void begin_cycle(std::size_t spare_bytes);
+  void end_cycle(std::size_t spare_bytes, std::size_t live_bytes, std::size_t evacuated_bytes);
+  std::size_t tolerated_waste(std::size_t live_bytes);
+
+  // For the pager. Requests a cycle if one is due.
+  Advice tick();
+
+ private:
+  struct RunningCycle {
+    arch::Time start;
+    arch::Duration start_cpu_time;
+    std::size_t used_bytes;
+    bool is_periodic;
+  };
+
+  void observe(arch::Time now);
+  void publish();
+
+  const RegionPool& pool_;
+  AdmissionControl admission_;
+  Counter allocated_;
+  Counter trigger_;  // the value of `allocated_` that starts a cycle; SIZE_MAX during one
+  Counter ready_floor_;
+
+  std::mutex mutex_;  // the collector and the pager take it, and no mutator
+  Pacer pacer_;
+  arch::Time observed_at_;
+  std::size_t observed_bytes_ = 0;
+  std::size_t allocated_at_cycle_start_ = 0;
+  std::optional<RunningCycle> running_;
+  arch::Time last_cycle_end_;
+  bool next_is_periodic_ = false;
+  bool is_pager_idle_ = false;
+};
+
+}  // namespace tandem::detail

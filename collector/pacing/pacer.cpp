@@ -1,0 +1,105 @@
+#include "collector/pacing/pacer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "collector/heap/counter.h"
+#include "tandem/detail/layout.h"
+
+namespace tandem::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMiB = std::size_t{1} << 20;
+
+// The share of one core that the collector aims to use, if the cap allows.
+constexpr double kCpuShare = 0.15;
+
+// The estimate of the allocation rate follows a rise at once, and a fall more slowly.
+constexpr Pacer::Seconds kRiseTime = 10ms;
+constexpr Pacer::Seconds kFallTime = 200ms;
+
+// A cycle starts while there is room for this many cycles' worth of allocation, above the reserve.
+constexpr double kRunwayCycles = 1.5;
+
+// Memory is committed this far ahead, which covers the time for which the pager may be kept from a
+// core; and it is kept if it will be used within the second time.
+constexpr Pacer::Seconds kCommitAhead = 10ms;
+constexpr Pacer::Seconds kKeepAhead = 1s;
+
+constexpr int kLongestBackOff = 6;  // 2^6 periods
+
+}  // namespace
+
+void Pacer::observe_allocation(std::size_t bytes, Seconds interval) {
+  if (interval <= Seconds::zero()) return;
+  const double rate = static_cast<double>(bytes) / interval.count();
+  const Seconds response = rate > bytes_per_second_ ? kRiseTime : kFallTime;
+  bytes_per_second_ += (rate - bytes_per_second_) * -std::expm1(-interval / response);
+}
+
+void Pacer::observe_cycle(const Cycle& cycle) {
+  last_ = cycle;
+  cycle_time_ = std::max(cycle.wall_time, (cycle_time_ + cycle.wall_time) / 2);
+  const bool futile = cycle.freed_bytes + cycle.evacuated_bytes < headroom(cycle.live_bytes);
+  futile_cycles_ = cycle.was_periodic && futile ? std::min(futile_cycles_ + 1, kLongestBackOff) : 0;
+}
+
+std::size_t Pacer::allocated_in(Seconds time) const {
+  return static_cast<std::size_t>(
+      std::min(bytes_per_second_ * time.count(), static_cast<double>(last_.capacity_bytes)));
+}
+
+bool Pacer::is_allocating() const { return allocated_in(kKeepAhead) >= kRegionBytes; }
+
+// Memory buys CPU time: the faster the program allocates, the more garbage is let pile up.
+std::size_t Pacer::headroom(std::size_t live_bytes) const {
+  return std::clamp(allocated_in(last_.cpu_time / kCpuShare), std::max(live_bytes / 10, 8 * kMiB),
+                    std::max(2 * live_bytes, 64 * kMiB));
+}
+
+std::size_t Pacer::allocation_budget() const {
+  const std::size_t room = saturating_subtract(last_.capacity_bytes, last_.retained_bytes);
+  const std::size_t runway = reserve() + allocated_in(kRunwayCycles * cycle_time_);
+  // A third of the room is kept for a rate that rises faster than the estimate.
+  const std::size_t affordable = std::min(saturating_subtract(room, runway), room / 3 * 2);
+  return std::max(std::min(headroom(last_.live_bytes), affordable), kRegionBytes / 4);
+}
+
+Pacer::Seconds Pacer::period() const {
+  // Much memory waits only for its old addresses to be healed.
+  if (last_.evacuated_bytes > headroom(last_.live_bytes)) return last_.cpu_time;
+  return std::max<Seconds>(last_.cpu_time / kCpuShare, 500ms) * (1 << futile_cycles_);
+}
+
+std::size_t Pacer::tolerated_waste(std::size_t live_bytes) const {
+  const std::size_t room = saturating_subtract(last_.capacity_bytes, live_bytes);
+  return std::min(headroom(live_bytes) / 2, room / 8);
+}
+
+std::size_t Pacer::ready_floor() const {
+  return std::min(std::clamp(allocated_in(kCommitAhead), 2 * kMiB, 64 * kMiB),
+                  last_.capacity_bytes / 8);
+}
+
+std::size_t Pacer::ready_ceiling(std::size_t used_bytes) const {
+  // The slack keeps a peak that wavers from being released and committed again in every cycle.
+  const std::size_t peak =
+      last_.retained_bytes + (2 * allocation_budget()) + allocated_in(kRunwayCycles * cycle_time_);
+  return ready_floor() + std::min(saturating_subtract(peak, used_bytes), allocated_in(kKeepAhead));
+}
+
+// A part of what the last cycle left, so that a heap that is really full reaches bad_alloc in a few
+// cycles, and does not crawl towards it.
+std::size_t Pacer::reserve() const {
+  return std::min(last_.capacity_bytes / 4, last_.available_bytes / 3);
+}
+
+Pacer::Seconds Pacer::admission_delay(std::size_t bytes, std::size_t available_bytes,
+                                      Seconds expected_cycle_time) {
+  return expected_cycle_time * static_cast<double>(bytes) /
+         static_cast<double>(std::max<std::size_t>(available_bytes, 1));
+}
+
+}  // namespace tandem::detail

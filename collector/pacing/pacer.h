@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace tandem::detail {
+
+// When to collect, how much memory to hold, and how long a thread waits when memory is short.
+// Numbers in, decisions out: it has no threads and reads no clock.
+class Pacer {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  struct Cycle {
+    Seconds wall_time{};
+    Seconds cpu_time{};
+    std::size_t capacity_bytes = 0;
+    std::size_t live_bytes = 0;
+    std::size_t retained_bytes = 0;   // in use at its end, less what was allocated during it
+    std::size_t available_bytes = 0;  // at its end
+    std::size_t freed_bytes = 0;
+    std::size_t evacuated_bytes = 0;  // of regions that the next cycle can free
+    bool was_periodic = false;        // started by the passing of time, not by allocation
+  };
+
+  explicit Pacer(std::size_t capacity_bytes) {
+    last_.capacity_bytes = last_.available_bytes = capacity_bytes;
+  }
+
+  void observe_allocation(std::size_t bytes, Seconds interval);
+  void observe_cycle(const Cycle& cycle);
+
+  // What may be allocated between the start of the last cycle and the start of the next.
+  [[nodiscard]] std::size_t allocation_budget() const;
+
+  // How long after the last cycle to run another if the program has done anything at all.
+  [[nodiscard]] Seconds period() const;
+
+  // Free space within regions that is not worth moving objects for.
+  [[nodiscard]] std::size_t tolerated_waste(std::size_t live_bytes) const;
+
+  // Free memory is committed up to the floor and released down to the ceiling.
+  [[nodiscard]] std::size_t ready_floor() const;
+  [[nodiscard]] std::size_t ready_ceiling(std::size_t used_bytes) const;
+
+  // With less memory available than this, threads that allocate wait for admission.
+  [[nodiscard]] std::size_t reserve() const;
+
+  [[nodiscard]] Seconds expected_cycle_time() const { return cycle_time_; }
+  [[nodiscard]] bool is_allocating() const;
+
+  // The wait for taking `bytes`. At this pace what is available would last for one more cycle;
+  // since the pace falls with it, it never runs out.
+  static Seconds admission_delay(std::size_t bytes, std::size_t available_bytes,
+                                 Seconds expected_cycle_time);
+
+ private:
+  [[nodiscard]] std::size_t allocated_in(Seconds time) const;
+  [[nodiscard]] std::size_t headroom(std::size_t live_bytes) const;
+
+  Cycle last_;
+  double bytes_per_second_ = 0;
+  Seconds cycle_time_{0.001};
+  int futile_cycles_ = 0;  // periodic ones, in a row
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,67 @@
+#include "collector/pacing/pager.h"
+
+#include <string>
+
+#include "arch/linux/thread.h"
+#include "collector/threads/activity.h"
+#include "collector/threads/grace_periods.h"
+
+namespace tandem::detail {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{50};
+
+}  // namespace
+
+Pager::Pager(RegionPool& pool, Governor& governor, const Reporter& reporter,
+             arch::Duration slow_scope_threshold)
+    : pool_(pool),
+      governor_(governor),
+      reporter_(reporter),
+      slow_scope_threshold_(slow_scope_threshold) {
+  // The first allocation finds memory waiting, too.
+  pool_.commit_some();
+  thread_ = arch::start_thread("tandem-pager", [this] { run(); });
+}
+
+Pager::~Pager() {
+  is_stopping_.store(true, std::memory_order_relaxed);
+  program_activity.bell.ring();
+  thread_.join();
+}
+
+void Pager::run() {
+  while (!is_stopping_.load(std::memory_order_relaxed)) {
+    const Governor::Advice advice = governor_.tick();
+    report_slow_scopes();
+    if (adjust_memory(advice)) continue;
+    program_activity.bell.wait(advice.is_idle ? std::nullopt : std::optional(kTick));
+  }
+}
+
+// Returns false if there was nothing to do.
+bool Pager::adjust_memory(const Governor::Advice& advice) {
+  const std::size_t ready = pool_.ready_bytes();
+  if (pool_.is_over_cap() || ready > advice.ready_ceiling + pool_.step_bytes()) {
+    return pool_.release_some();
+  }
+  return ready < advice.ready_floor && pool_.commit_some();
+}
+
+void Pager::report_slow_scopes() {
+  const std::uint64_t grace_period = grace_periods.sequence();
+  const arch::Duration waited = grace_periods.waited(arch::Clock::now());
+  if (waited < slow_scope_threshold_ || grace_period == reported_grace_period_) return;
+  const auto threads = grace_periods.stragglers();
+  if (grace_periods.sequence() != grace_period) return;
+  reported_grace_period_ = grace_period;
+
+  const std::string duration = std::to_string(waited / std::chrono::milliseconds(1)) + " ms";
+  for (const std::string& thread : threads) {
+    reporter_(thread + " has stayed in one Scope for over " + duration +
+              ", and no memory is reclaimed until it leaves; use safepoint() in long work, and "
+              "Unscoped to block");
+  }
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <thread>
+
+#include "collector/heap/region_pool.h"
+#include "collector/heap/reporter.h"
+#include "collector/pacing/governor.h"
+
+namespace tandem::detail {
+
+// The thread for what must go on while the collector marks, or waits for a grace period: committing
+// memory ahead of the mutators, giving it back, keeping time, and naming slow Scopes.
+class Pager {
+ public:
+  Pager(RegionPool& pool, Governor& governor, const Reporter& reporter,
+        arch::Duration slow_scope_threshold);
+  Pager(const Pager&) = delete;
+  Pager& operator=(const Pager&) = delete;
+  ~Pager();
+
+ private:
+  void run();
+  bool adjust_memory(const Governor::Advice& advice);
+  void report_slow_scopes();
+
+  RegionPool& pool_;
+  Governor& governor_;
+  const Reporter& reporter_;
+  const arch::Duration slow_scope_threshold_;
+  std::uint64_t reported_grace_period_ = 0;
+  std::atomic<bool> is_stopping_{false};  // published by the bell
+  std::thread thread_;
+};
+
+}  // namespace tandem::detail

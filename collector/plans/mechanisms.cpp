@@ -1,0 +1,40 @@
+#include "collector/plans/mechanisms.h"
+
+#include <algorithm>
+
+#include "arch/linux/memory_limit.h"
+#include "collector/pacing/cycle_signals.h"
+
+namespace tandem::detail {
+namespace {
+
+// Spare addresses cost nothing, and let a large body find adjacent regions in a scattered heap.
+std::size_t address_space_for(std::size_t cap_bytes) {
+  return std::clamp(arch::address_space_limit() / 4, cap_bytes, 4 * cap_bytes);
+}
+
+}  // namespace
+
+Mechanisms::Mechanisms(const Options& options)
+    : reporter(options.report),
+      pool({.cap_bytes = options.max_heap_bytes,
+            .address_space_bytes = address_space_for(options.max_heap_bytes),
+            .huge_pages = options.huge_pages,
+            .poison = options.stress}),
+      governor(pool, options.max_admission_wait) {}
+
+void Mechanisms::trace(Finalization::Condemn condemn) {
+  tracer.begin();
+  finalization.shade_dying();
+  tracer.mark_to_end();
+  finalization.condemn(condemn);
+  tracer.end_marking();
+  finalization.start_destructors();
+}
+
+void Mechanisms::end_sweeping() {
+  cycle_signals.announce_sweep();
+  Tracer::end_sweeping();
+}
+
+}  // namespace tandem::detail

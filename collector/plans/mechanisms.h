@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "collector/checkpoint/body_mover.h"
+#include "collector/evacuate/evacuator.h"
+#include "collector/heap/region_pool.h"
+#include "collector/heap/reporter.h"
+#include "collector/lifetime/finalization.h"
+#include "collector/pacing/governor.h"
+#include "collector/spaces/body_space.h"
+#include "collector/spaces/copying_space.h"
+#include "collector/spaces/mark_sweep_space.h"
+#include "collector/trace/tracer.h"
+#include "tandem/options.h"
+
+namespace tandem::detail {
+
+// The parts from which a plan makes a collector.
+struct Mechanisms {
+  // `options` are resolved.
+  explicit Mechanisms(const Options& options);
+
+  // A whole trace, after which the spaces may be swept.
+  void trace(Finalization::Condemn condemn);
+
+  // After the spaces have been swept: lets waiting threads in.
+  static void end_sweeping();
+
+  // Room within the regions of all spaces.
+  [[nodiscard]] std::size_t spare_bytes() const {
+    return copying.free_bytes() + mark_sweep.free_bytes() + bodies.free_bytes();
+  }
+
+  Counters counters;
+  Reporter reporter;
+  RegionPool pool;
+  CopyingSpace copying{pool};
+  MarkSweepSpace mark_sweep{pool};
+  BodySpace bodies{pool};
+  Tracer tracer{pool, counters};
+  Evacuator evacuator{pool, copying, counters};
+  BodyMover body_mover{pool, bodies, counters};
+  Finalization finalization{pool.table(), tracer.marker(), reporter};
+  Governor governor;
+};
+
+}  // namespace tandem::detail

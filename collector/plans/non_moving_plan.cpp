@@ -1,0 +1,21 @@
+// Mark-sweep: every object has a cell of its size class, and bodies reuse the holes between others.
+
+#include "collector/plans/plan.h"
+
+namespace tandem::detail {
+namespace {
+
+Reclaimed reclaim(Mechanisms& parts, const MoveGoal& /*goal*/) {
+  parts.mark_sweep.sweep();
+  MoveChoice nothing = MoveChoice::nothing();
+  parts.bodies.sweep(nothing);
+  Mechanisms::end_sweeping();
+  return {};
+}
+
+}  // namespace
+
+constinit const CollectorPlan kNonMovingPlan{.movable_objects = Space::mark_sweep,
+                                             .reclaim = reclaim};
+
+}  // namespace tandem::detail

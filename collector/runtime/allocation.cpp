@@ -1,0 +1,109 @@
+// The slow paths of allocation: what a thread does when its own buffers have run out.
+
+#include "tandem/detail/allocation.h"
+
+#include <algorithm>
+#include <new>
+
+#include "collector/runtime/runtime.h"
+
+namespace tandem::detail {
+namespace {
+
+// A thread's buffers start small, so that many idle threads hold little, and double as it uses
+// them.
+constexpr std::size_t kSmallestBuffer = 2 * kLineBytes;
+constexpr std::size_t kBufferWhenShort = 8 * kLineBytes;
+
+class HeapIsFull : public std::bad_alloc {
+ public:
+  [[nodiscard]] const char* what() const noexcept override {
+    return "tandem: the heap is at its cap; drop references, let long Scopes end, or raise "
+           "max_heap_bytes";
+  }
+};
+
+Mutator& allocating_thread() {
+  require_scope("allocation");
+  return *this_thread.mutator;
+}
+
+std::nullptr_t fail_at_cap(Mutator& mutator) {
+  Runtime::current().parts.governor.note_failure(mutator);
+  return nullptr;
+}
+
+std::size_t next_buffer_bytes(const Runtime& runtime, const Mutator& mutator) {
+  const std::size_t largest =
+      runtime.parts.governor.is_short(runtime.parts.copying.free_bytes())
+          ? kBufferWhenShort
+          : std::clamp(runtime.options.max_heap_bytes / 256, kBufferWhenShort, kRegionBytes);
+  return std::clamp(2 * mutator.buffer_bytes, kSmallestBuffer, largest);
+}
+
+}  // namespace
+
+void throw_heap_is_full() { throw HeapIsFull(); }
+
+void* allocate_movable_slowly(std::size_t cell_bytes, std::size_t alignment) {
+  Mutator& mutator = allocating_thread();
+  Runtime& runtime = Runtime::current();
+  if (runtime.plan.movable_objects == Space::mark_sweep)
+    return allocate_fixed(cell_bytes, alignment);
+
+  CopyingSpace& space = runtime.parts.copying;
+  mutator.buffer_bytes = next_buffer_bytes(runtime, mutator);
+  Buffer buffer = space.new_buffer(cell_bytes, alignment, mutator.buffer_bytes,
+                                   mutator.phase.colour(), Taker::mutator);
+  if (buffer.end == 0) return fail_at_cap(mutator);
+  runtime.parts.governor.note_allocation(mutator, buffer.end - buffer.cursor + kGranuleBytes,
+                                         space.free_bytes());
+  // The objects of the last buffer are no longer fresh.
+  this_thread.floor = buffer.cursor;
+  this_thread.limit = mutator.buffer_end = buffer.end;
+  Object* object = buffer.bump(cell_bytes, alignment);
+  this_thread.cursor = buffer.cursor;
+  return object;
+}
+
+void* allocate_fixed(std::size_t cell_bytes, std::size_t alignment) {
+  Mutator& mutator = allocating_thread();
+  Mechanisms& parts = Runtime::current().parts;
+  const std::size_t size_class = size_class_for(cell_bytes, alignment);
+  if (size_class >= kSizeClasses) [[unlikely]] {
+    Object* object = parts.mark_sweep.take_huge_cell(cell_bytes, mutator.phase.colour());
+    if (object == nullptr) return fail_at_cap(mutator);
+    parts.governor.note_allocation(mutator, align_up(cell_bytes, kRegionBytes), 0);
+    return object;
+  }
+
+  CellCache& cache = mutator.cell_caches[size_class];
+  if (cache.free == 0) [[unlikely]] {
+    cache = parts.mark_sweep.take_cells(size_class, mutator.phase.colour());
+    if (cache.free == 0) return fail_at_cap(mutator);
+    parts.governor.note_allocation(mutator, count_bits(cache.free) * size_class_bytes(size_class),
+                                   parts.mark_sweep.free_bytes_in(size_class));
+  }
+  std::byte* object = cache.line + (lowest_bit(cache.free) * kGranuleBytes);
+  cache.free &= cache.free - 1;
+  return object;
+}
+
+void* allocate_large_array(const TypeInfo& type, std::size_t length, Contents contents) {
+  Mutator& mutator = allocating_thread();
+  Runtime& runtime = Runtime::current();
+  // No cycle could help, so none is started.
+  if (length > runtime.parts.pool.capacity_bytes() / type.element_bytes) return nullptr;
+
+  void* head = allocate_fixed(cell_bytes_for(sizeof(LargeArray)), alignof(LargeArray));
+  if (head == nullptr) return nullptr;
+  const std::size_t bytes = length * type.element_bytes;
+  BodySpace& space = runtime.parts.bodies;
+  std::byte* body = space.allocate(bytes, contents, mutator.phase.colour(), Taker::mutator);
+  if (body == nullptr) return fail_at_cap(mutator);
+  runtime.parts.governor.note_allocation(mutator, bytes, space.free_bytes_for(bytes));
+  write_header(head, Header(type, Header::kLargeArray));
+  return ::new (head) LargeArray(body, length);
+}
+
+}  // namespace tandem::detail

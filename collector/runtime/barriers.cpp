@@ -1,0 +1,47 @@
+// The slow paths of the barriers, and the other calls that need the current Heap.
+
+#include <stdexcept>
+#include <string>
+
+#include "collector/heap/identity_hash.h"
+#include "collector/runtime/runtime.h"
+
+namespace tandem::detail {
+
+void* hold_or_forward(StoredWord word, const Slot* slot) noexcept {
+  return hold_or_forward(Runtime::current().parts.pool.table(), word, slot);
+}
+
+void record_store(const void* pointer) {
+  if (pointer == nullptr) return;
+  require_scope("storing a reference");
+  Runtime::current().parts.tracer.recollection().record(stored_word(pointer),
+                                                        this_thread.mutator->stream);
+}
+
+// The Scope may go on using a pointer that it got from the Pin, so the load leaves a hold behind.
+// Outside a Scope no such pointer is good any longer.
+void unpin(Slot* handle) noexcept {
+  if (this_thread.scope_depth != 0) static_cast<void>(handle->load());
+  delete_handle(handle);
+}
+
+std::size_t identity_hash_of(const void* pointer) {
+  require_scope("identity_hash()");
+  if (pointer == nullptr) return 0;
+  const RegionTable& table = Runtime::current().parts.pool.table();
+  if (!table.contains(stored_word(pointer))) {
+    throw std::invalid_argument(
+        "tandem: identity_hash() was given a pointer outside the heap; give it one from make()");
+  }
+  return identity_hash(table, table.object_at(stored_word(pointer)));
+}
+
+void throw_out_of_range(std::size_t first, std::size_t count, std::size_t length) {
+  const std::string what =
+      count == 1 ? "index " + std::to_string(first) + " is"
+                 : std::to_string(count) + " elements from index " + std::to_string(first) + " are";
+  throw std::out_of_range("tandem: " + what + " outside an Array of " + std::to_string(length));
+}
+
+}  // namespace tandem::detail

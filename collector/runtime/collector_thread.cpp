@@ -1,0 +1,96 @@
+#include "collector/runtime/collector_thread.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arch/linux/thread.h"
+#include "collector/pacing/cycle_signals.h"
+#include "collector/threads/activity.h"
+
+namespace tandem::detail {
+namespace {
+
+// In a full heap each round makes room for a larger one. A copy that is spoiled in every round
+// belongs to a view that stays open.
+constexpr int kCompactionRounds = 12;
+
+}  // namespace
+
+CollectorThread::CollectorThread(Mechanisms& parts, const CollectorPlan& plan, bool stress)
+    : parts_(parts),
+      plan_(plan),
+      stress_(stress),
+      thread_(arch::start_thread("tandem-collect", [this] { run(); })) {}
+
+CollectorThread::~CollectorThread() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  cycle_signals.bell.ring();
+  thread_.join();
+}
+
+void CollectorThread::run_and_wait(Job job) {
+  std::unique_lock lock(mutex_);
+  wanted_ = std::max(wanted_, job);
+  cycle_signals.bell.ring();
+  job_finished_.wait(lock, [this, ours = jobs_started_ + 1] { return jobs_finished_ >= ours; });
+}
+
+// Job::none means stop.
+CollectorThread::Job CollectorThread::next_job() {
+  for (;; cycle_signals.bell.wait()) {
+    const std::lock_guard lock(mutex_);
+    if (is_stopping_) return Job::none;
+    if (wanted_ != Job::none || stress_ || cycle_signals.is_requested()) {
+      ++jobs_started_;
+      return std::max(std::exchange(wanted_, Job::none), Job::collect);
+    }
+  }
+}
+
+void CollectorThread::run() {
+  for (Job job{}; (job = next_job()) != Job::none;) {
+    if (job == Job::compact) {
+      compact();
+    } else if (job == Job::finalize_all) {
+      cycle({.amount = MoveGoal::Amount::nothing}, Finalization::Condemn::all);
+    } else if (stress_) {
+      cycle({.amount = MoveGoal::Amount::everything, .first_cycle = parts_.pool.cycle() + 1});
+    } else {
+      cycle({.amount = MoveGoal::Amount::what_pays});
+    }
+    const std::lock_guard lock(mutex_);
+    ++jobs_finished_;
+    job_finished_.notify_all();
+  }
+}
+
+void CollectorThread::compact() {
+  const MoveGoal everything{.amount = MoveGoal::Amount::everything,
+                            .first_cycle = parts_.pool.cycle() + 1,
+                            .patience = BodyMover::Patience::lasting};
+  Reclaimed reclaimed = cycle(everything);
+  for (int round = 1; reclaimed.is_unfinished && round < kCompactionRounds; ++round) {
+    reclaimed = cycle(everything);
+  }
+  if (reclaimed.evacuated_bytes != 0) cycle({.amount = MoveGoal::Amount::nothing});
+  // One step stays, so that the next allocation takes no page fault.
+  while (parts_.pool.ready_bytes() >= 2 * parts_.pool.step_bytes() && parts_.pool.release_some()) {
+  }
+}
+
+Reclaimed CollectorThread::cycle(const MoveGoal& goal, Finalization::Condemn condemn) {
+  parts_.pool.start_cycle(parts_.pool.cycle() + 1);
+  parts_.governor.begin_cycle(parts_.spare_bytes());
+  parts_.trace(condemn);
+  const Reclaimed reclaimed = plan_.reclaim(parts_, goal);
+  parts_.governor.end_cycle(parts_.spare_bytes(), parts_.counters.live_bytes.get(),
+                            reclaimed.evacuated_bytes);
+  parts_.counters.cycles.add();
+  reach(Point::cycle_over);
+  return reclaimed;
+}
+
+}  // namespace tandem::detail

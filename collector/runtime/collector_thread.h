@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+
+#include "collector/plans/plan.h"
+
+namespace tandem::detail {
+
+// Runs a plan's cycles: when the governor asks, when a caller does, and without end under `stress`.
+class CollectorThread {
+ public:
+  // A larger job serves the requests for the smaller ones too.
+  enum class Job : std::uint8_t { none, collect, compact, finalize_all };
+
+  CollectorThread(Mechanisms& parts, const CollectorPlan& plan, bool stress);
+  CollectorThread(const CollectorThread&) = delete;
+  CollectorThread& operator=(const CollectorThread&) = delete;
+  ~CollectorThread();
+
+  // Outside a Scope. Returns after a run of `job` that began after the call.
+  void run_and_wait(Job job);
+
+ private:
+  void run();
+  Job next_job();
+  void compact();
+  Reclaimed cycle(const MoveGoal& goal,
+                  Finalization::Condemn condemn = Finalization::Condemn::unreached);
+
+  Mechanisms& parts_;
+  const CollectorPlan& plan_;
+  const bool stress_;
+
+  std::mutex mutex_;  // no thread takes it inside a Scope
+  std::condition_variable job_finished_;
+  Job wanted_ = Job::none;
+  std::uint64_t jobs_started_ = 0;
+  std::uint64_t jobs_finished_ = 0;
+  bool is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace tandem::detail

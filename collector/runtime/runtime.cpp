@@ -1,0 +1,155 @@
+#include "collector/runtime/runtime.h"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+#include "collector/heap/invariant.h"
+#include "collector/runtime/resolve_options.h"
+#include "collector/threads/activity.h"
+#include "collector/threads/grace_periods.h"
+#include "collector/threads/handle_pool.h"
+
+namespace tandem::detail {
+namespace {
+
+// Destructors may make new objects that have destructors.
+constexpr int kFinalRounds = 16;
+
+// Acquire and release order one Heap's end before the next one's start.
+constinit std::atomic<bool> heap_exists{false};
+
+void require_collector(const char* operation) {
+  if (is_orphaned_by_fork()) {
+    throw std::logic_error(std::string("tandem: ") + operation +
+                           " cannot work in the child of a fork(), which has no collector; call "
+                           "exec first, or fork before Tandem is used");
+  }
+}
+
+void require_may_wait(const char* operation) {
+  require_collector(operation);
+  if (this_thread.scope_depth != 0) {
+    throw std::logic_error(
+        std::string("tandem: ") + operation +
+        " was called inside a Scope, and would wait for that Scope for ever; end "
+        "it first, or use tandem::Unscoped");
+  }
+}
+
+}  // namespace
+
+constinit Runtime* Runtime::current_ = nullptr;
+
+Runtime::Runtime(Options resolved)
+    : options(std::move(resolved)),
+      plan(options.plan == Plan::moving ? kMovingPlan : kNonMovingPlan),
+      parts(options) {
+  program_activity.forget();
+  pager_.emplace(parts.pool, parts.governor, parts.reporter, options.slow_scope_threshold);
+  current_ = this;
+  current_phase.advance(Phase::Step::idle);
+  try {
+    collector_.emplace(parts, plan, options.stress);
+  } catch (...) {
+    current_phase.advance(Phase::Step::closed);
+    current_ = nullptr;
+    throw;
+  }
+  if (options.stress) renewal_requests.fetch_add(1, std::memory_order_relaxed);
+}
+
+Runtime* Runtime::start(const Options& options) {
+  require_collector("a Heap");
+  Options resolved = resolve_options(options);
+  const std::size_t cap = resolved.max_heap_bytes;
+  watch_for_exit_and_fork();
+  // A Heap on main()'s stack is never destroyed by exit(), but the statics that destructors use
+  // are.
+  [[maybe_unused]] static const int registered = std::atexit([] {
+    if (current_ != nullptr) current_->parts.finalization.thread().halt();
+  });
+
+  if (heap_exists.exchange(true, std::memory_order_acquire)) {
+    throw std::logic_error(
+        "tandem: this process has a Heap already; share that one, or destroy it first");
+  }
+  try {
+    return new Runtime(std::move(resolved));
+  } catch (const std::bad_alloc&) {
+    heap_exists.store(false, std::memory_order_release);
+    throw std::system_error(std::make_error_code(std::errc::not_enough_memory),
+                            "tandem: the kernel refused the address space for a heap of " +
+                                std::to_string(cap) +
+                                " bytes; lower max_heap_bytes, or raise ulimit -v");
+  } catch (...) {
+    heap_exists.store(false, std::memory_order_release);
+    throw;
+  }
+}
+
+void Runtime::stop(Runtime* runtime) noexcept {
+  if (is_orphaned_by_fork() || is_thread_exiting()) {
+    runtime->parts.finalization.thread().halt();
+    return;
+  }
+  if (this_thread.scope_depth != 0) {
+    fail("the Heap was destroyed inside a Scope; end the Scope first");
+  }
+  runtime->finalize_everything();
+  runtime->collector_.reset();
+  runtime->parts.finalization.thread().drain();
+
+  current_phase.advance(Phase::Step::closed);
+  grace_periods.wait();
+  clear_all_handles();
+  if (runtime->options.stress) renewal_requests.fetch_sub(1, std::memory_order_relaxed);
+  current_ = nullptr;
+  delete runtime;
+  heap_exists.store(false, std::memory_order_release);
+}
+
+void Runtime::finalize_everything() {
+  for (int round = 0; round < kFinalRounds; ++round) {
+    parts.finalization.thread().drain();
+    bool any_left = false;
+    handle_pool(HandleKind::finalizable).for_each([&](Slot&) { any_left = true; });
+    if (!any_left) return;
+    collector_->run_and_wait(CollectorThread::Job::finalize_all);
+  }
+}
+
+void Runtime::collect() {
+  require_may_wait("collect()");
+  collector_->run_and_wait(CollectorThread::Job::collect);
+}
+
+void Runtime::compact() {
+  require_may_wait("compact()");
+  collector_->run_and_wait(CollectorThread::Job::compact);
+}
+
+void Runtime::drain_finalizers() {
+  require_may_wait("drain_finalizers()");
+  parts.finalization.thread().drain();
+}
+
+Stats Runtime::stats() const {
+  const Counters& counters = parts.counters;
+  return {.cycles = counters.cycles.get(),
+          .live_bytes = counters.live_bytes.get(),
+          .committed_bytes = parts.pool.committed_bytes(),
+          .objects_moved = counters.objects_moved.get(),
+          .large_objects_moved = counters.large_objects_moved.get(),
+          .history_entries = counters.history_entries.get(),
+          .fromspace_stores = counters.fromspace_stores.get(),
+          .brake_waits = counters.brake_waits.get(),
+          .admission_waits = counters.admission_waits.get(),
+          .spoiled_copies = counters.spoiled_copies.get(),
+          .mutator_commits = parts.pool.mutator_commits(),
+          .allocated_bytes = parts.governor.allocated_bytes(),
+          .max_heap_bytes = options.max_heap_bytes};
+}
+
+}  // namespace tandem::detail

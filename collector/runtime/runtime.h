@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "collector/pacing/pager.h"
+#include "collector/plans/plan.h"
+#include "collector/runtime/collector_thread.h"
+#include "tandem/options.h"
+#include "tandem/stats.h"
+
+namespace tandem::detail {
+
+// All that lives as long as one Heap.
+class Runtime {
+ public:
+  // Throws if a Heap exists already, for a bad option, or if the OS refuses memory or threads.
+  static Runtime* start(const Options& options);
+
+  // Runs every destructor that is left, and frees everything. During exit() it leaves all that to
+  // the kernel, since other threads may still be using the heap.
+  static void stop(Runtime* runtime) noexcept;
+
+  // For a thread inside a Scope: its latched phase shows that there is one, and keeps it alive.
+  static Runtime& current() { return *current_; }
+
+  void collect();
+  void compact();
+  void drain_finalizers();
+  [[nodiscard]] Stats stats() const;
+
+  const Options options;
+  const CollectorPlan& plan;
+  Mechanisms parts;
+
+ private:
+  explicit Runtime(Options resolved);
+  void finalize_everything();
+
+  static Runtime* current_;  // published by the phase
+
+  std::optional<Pager> pager_;
+  std::optional<CollectorThread> collector_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,104 @@
+// The outermost Scope's entry and exit.
+
+#include <stdexcept>
+#include <string>
+
+#include "collector/runtime/runtime.h"
+#include "collector/threads/grace_periods.h"
+#include "collector/threads/rcu.h"
+#include "tandem/detail/handles.h"
+#include "tandem/detail/scopes.h"
+
+namespace tandem::detail {
+namespace {
+
+// Returns false if there is no Heap.
+[[gnu::always_inline]] inline bool try_enter_scope(Admission admission) {
+  Mutator& mutator = this_thread.mutator != nullptr ? *this_thread.mutator : attach_thread();
+  const bool waited = this_thread.admission_is_due && admission == Admission::wait &&
+                      AdmissionControl::pay(mutator);
+  mutator.scope_sequence.set(grace_periods.sequence());
+  rcu::read_lock();
+  const Phase phase = current_phase.load();
+  if (phase.step() == Phase::Step::closed) [[unlikely]] {
+    rcu::read_unlock();
+    mutator.scope_sequence.set(0);
+    return false;
+  }
+  if (phase != mutator.phase) [[unlikely]] {
+    latch_phase(mutator, phase);
+  }
+  if (waited) [[unlikely]] {
+    Runtime::current().parts.counters.admission_waits.add();
+  }
+  mutator.admission = admission;
+  mutator.scope_bytes = 0;
+  this_thread.limit = mutator.buffer_end;
+  this_thread.stores_are_plain = !phase.records();
+  this_thread.scope_depth = 1;
+  return true;
+}
+
+// Invariant fresh-is-private: nothing outside this Scope knows of these objects.
+void rewind() {
+  if (this_thread.cursor == this_thread.floor) return;
+  Runtime::current().parts.pool.poison({pointer_at<std::byte>(this_thread.floor - kHeaderBytes),
+                                        this_thread.cursor - this_thread.floor});
+  this_thread.cursor = this_thread.floor;
+}
+
+}  // namespace
+
+void enter_scope(Admission admission) {
+  if (!try_enter_scope(admission)) [[unlikely]] {
+    throw std::logic_error(
+        "tandem: a Scope was opened while there is no Heap; create a tandem::Heap first, and keep "
+        "it until the last Scope has ended");
+  }
+}
+
+void leave_scope() noexcept {
+  // A renewal that threw has left the Scope already.
+  if (this_thread.scope_depth == 0) return;
+  if (this_thread.locals != nullptr) [[unlikely]] {
+    LocalLink::park_all();
+  }
+  rewind();
+  this_thread.limit = 0;
+  this_thread.stores_are_plain = false;
+  this_thread.scope_depth = 0;
+  this_thread.mutator->scope_sequence.set(0);
+  rcu::read_unlock();
+}
+
+Admission suspend_scope(const char* operation) {
+  require_scope(operation);
+  if (this_thread.scope_depth > 1) {
+    throw std::logic_error(
+        std::string("tandem: ") + operation +
+        " would end the plain pointers of an enclosing Scope; use it only in the "
+        "thread's outermost Scope");
+  }
+  LocalLink::park_all();  // here, where a failure can be thrown
+  leave_scope();
+  return this_thread.mutator->admission;
+}
+
+void throw_no_scope(const char* operation) {
+  const bool has_heap = current_phase.load().step() != Phase::Step::closed;
+  throw std::logic_error(std::string("tandem: ") + operation + " needs a Scope; " +
+                         (has_heap ? "" : "create a tandem::Heap, then ") +
+                         "open a tandem::Scope on this thread first");
+}
+
+HandleScope::HandleScope() : is_open_(true) {
+  if (this_thread.scope_depth != 0) {
+    ++this_thread.scope_depth;
+  } else {
+    is_open_ = try_enter_scope(Admission::skip);
+  }
+}
+
+HandleScope::~HandleScope() { close_scope(); }
+
+}  // namespace tandem::detail

@@ -1,0 +1,80 @@
+#include "collector/spaces/body_space.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace tandem::detail {
+namespace {
+
+struct Tier {
+  std::size_t most_bytes;
+  std::size_t run_length;
+};
+
+// A run holds at least four bodies of its tier, so that its tail wastes at most a fifth of it.
+constexpr std::array<Tier, 3> kTiers{{{32 << 10, 1}, {256 << 10, 4}, {1 << 20, 16}}};
+constexpr std::uint8_t kUnshared = kTiers.size();
+
+std::uint8_t tier_for(std::size_t bytes) {
+  return static_cast<std::uint8_t>(
+      std::ranges::count_if(kTiers, [&](const Tier& tier) { return tier.most_bytes < bytes; }));
+}
+
+}  // namespace
+
+BodySpace::BodySpace(RegionPool& pool) : LineSpace(pool, Space::bodies, kTiers.size() + 1) {}
+
+std::byte* BodySpace::allocate(std::size_t bytes, Contents contents, Colour colour, Taker taker) {
+  const std::uint8_t tier = tier_for(bytes);
+  const std::size_t shortest = divide_up(bytes, kRegionBytes);
+  const std::size_t affordable = std::max(shortest, pool_.capacity_bytes() / kRegionBytes / 16);
+  const bool shared = tier != kUnshared;
+  const Carved carved =
+      carve({.least_bytes = bytes,
+             .most_bytes = shared ? bytes : shortest * kRegionBytes,
+             .list = tier,
+             .run_length = shared ? std::min(kTiers[tier].run_length, affordable) : shortest,
+             .colour = colour,
+             .taker = taker});
+  if (carved.memory.empty()) return nullptr;
+  if (contents == Contents::zeroed && !carved.is_zeroed)
+    std::memset(carved.memory.data(), 0, bytes);
+  return carved.memory.data();
+}
+
+std::size_t BodySpace::free_bytes_for(std::size_t bytes) const {
+  return lists_[tier_for(bytes)].free_bytes();
+}
+
+void BodySpace::mark(const RegionTable& table, const std::byte* body, std::size_t bytes) {
+  Region& region = table.region_of(body);
+  const auto offset = static_cast<std::size_t>(body - table.memory(region).data());
+  region.live_bytes += bytes;
+  region.live_lines.insert({offset / region.line_bytes(), divide_up(bytes, region.line_bytes())});
+}
+
+void BodySpace::release_moved(std::byte* body, std::size_t bytes) {
+  Region& region = table_.region_of(body);
+  region.live_bytes -= bytes;
+  if (region.live_bytes == 0 && region.new_lines.empty()) {
+    pool_.free(region);
+  } else {
+    pool_.poison({body, bytes});
+  }
+}
+
+void BodySpace::release_unused(std::byte* body) {
+  // In a shared run it is garbage like any other, for the next sweep.
+  Region& region = table_.region_of(body);
+  if (region.list == kUnshared) pool_.free(region);
+}
+
+LineSet BodySpace::reusable_lines(const Region& region) const {
+  if (region.list == kUnshared) return {};
+  const std::size_t smallest =
+      region.list == 0 ? kMaxInlineArrayBytes : kTiers[region.list - 1U].most_bytes;
+  return holes(region, region.live_lines, divide_up(smallest + 1, region.line_bytes()));
+}
+
+}  // namespace tandem::detail

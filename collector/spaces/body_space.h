@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+
+#include "collector/spaces/line_space.h"
+#include "tandem/detail/allocation.h"
+
+namespace tandem::detail {
+
+// The bodies of large arrays. Up to 1 MiB they are packed, with others of about their size, into
+// shared runs of regions. A larger one has a run to itself.
+class BodySpace final : public LineSpace {
+ public:
+  explicit BodySpace(RegionPool& pool);
+
+  // Null at the cap. The memory extends to a whole number of lines.
+  std::byte* allocate(std::size_t bytes, Contents contents, Colour colour, Taker taker);
+
+  // Room for bodies of this size, beyond what the pool has.
+  [[nodiscard]] std::size_t free_bytes_for(std::size_t bytes) const;
+
+  // The marker has reached the head of this body.
+  static void mark(const RegionTable& table, const std::byte* body, std::size_t bytes);
+
+  // No thread can use this body any more: it has moved out of a chosen run.
+  void release_moved(std::byte* body, std::size_t bytes);
+
+  // No thread ever used this body: the copy into it was spoiled.
+  void release_unused(std::byte* body);
+
+ private:
+  [[nodiscard]] LineSet reusable_lines(const Region& region) const override;
+};
+
+}  // namespace tandem::detail

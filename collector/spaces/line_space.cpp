@@ -1,0 +1,101 @@
+#include "collector/spaces/line_space.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "collector/heap/points.h"
+
+namespace tandem::detail {
+namespace {
+
+// A large request gives up on the open regions after this many, unless the pool is empty.
+constexpr std::size_t kOpenRegionsTried = 4;
+
+}  // namespace
+
+LineSpace::Carved LineSpace::carve(const Request& request) {
+  if (const Bytes memory = carve_open(request, kOpenRegionsTried); !memory.empty()) return {memory};
+
+  const std::size_t shortest = divide_up(request.least_bytes, kRegionBytes);
+  RegionPool::Run run = pool_.take(request.run_length, request.taker);
+  if (run.region == nullptr && shortest < request.run_length) {
+    run = pool_.take(shortest, request.taker);
+  }
+  if (run.region == nullptr) return {carve_open(request, SIZE_MAX)};
+
+  run.region->list = request.list;
+  run.region->free_lines.insert({0, kLinesPerRegion});
+  run.region->free_bytes = run.region->bytes();
+  adopt(*run.region);
+  return {carve_from(*run.region, request), run.is_zeroed};
+}
+
+Bytes LineSpace::carve_open(const Request& request, std::size_t attempts) {
+  for (; attempts > 0; --attempts) {
+    Region* region = lists_[request.list].pop(table_);
+    if (region == nullptr) break;
+    if (const Bytes memory = carve_from(*region, request); !memory.empty()) return memory;
+  }
+  return {};
+}
+
+// Gives up ownership of the region.
+Bytes LineSpace::carve_from(Region& region, const Request& request) {
+  reach(Point::carving_region);
+  const std::size_t line_bytes = region.line_bytes();
+  const BitRange lines = region.free_lines.find(divide_up(request.least_bytes, line_bytes),
+                                                divide_up(request.most_bytes, line_bytes));
+  if (lines.count == 0) {
+    region.close();  // what is left waits for the next sweep
+    return {};
+  }
+  const Bytes memory =
+      table_.memory(region).subspan(lines.first * line_bytes, lines.count * line_bytes);
+  region.free_lines.erase(lines);
+  region.free_bytes -= memory.size();
+  region.carved_bytes += memory.size();
+  if (request.colour == Colour::live) {
+    region.new_lines.insert(lines);
+    if (space_ == Space::copying) {
+      // Relaxed: each object there is published by a release store that comes later.
+      for (auto& word : std::span(table_.bits(region).marks).subspan(lines.first, lines.count)) {
+        word.store(~std::uint64_t{0}, std::memory_order_relaxed);
+      }
+    }
+  }
+  put_back(region);
+  return memory;
+}
+
+void LineSpace::sweep(MoveChoice& choice) {
+  sweep_each([&](Region& region) {
+    if (region.live_bytes == 0 && region.new_lines.empty()) {
+      pool_.free(region);
+    } else if (choice.takes(region)) {
+      region.chosen_to_move = true;
+    } else {
+      reopen(region);
+    }
+  });
+}
+
+void LineSpace::reopen(Region& region) {
+  region.free_lines = reusable_lines(region);
+  region.free_bytes = region.free_lines.size() * region.line_bytes();
+  for (BitRange hole; (hole = region.free_lines.find(1, kLinesPerRegion, hole.end())).count != 0;) {
+    pool_.poison(table_.memory(region).subspan(hole.first * region.line_bytes(),
+                                               hole.count * region.line_bytes()));
+  }
+  put_back(region);
+}
+
+LineSet LineSpace::holes(const Region& region, const LineSet& live, std::size_t least) {
+  const LineSet unused = LineSet::neither(live, region.new_lines);
+  LineSet holes;
+  for (BitRange hole; (hole = unused.find(least, kLinesPerRegion, hole.end())).count != 0;) {
+    holes.insert(hole);
+  }
+  return holes;
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,116 @@
+#include "collector/spaces/mark_sweep_space.h"
+
+#include <algorithm>
+#include <array>
+
+#include "collector/heap/points.h"
+
+namespace tandem::detail {
+namespace {
+
+// The cells that were in use at the last sweep. It lies at the start of the region, and is the
+// owner's.
+using TakenCells = std::array<std::uint64_t, kLinesPerRegion>;
+
+constexpr std::size_t kHugeCells = kSizeClasses;  // their list, which stays empty
+
+TakenCells& taken_cells(Bytes region) { return *reinterpret_cast<TakenCells*>(region.data()); }
+
+CellLayout lay_out(std::size_t region_bytes, std::size_t cell_bytes) {
+  // Every cell is as aligned as its size allows, which serves over-aligned types.
+  const std::size_t alignment = std::min(cell_bytes & -cell_bytes, kMaxObjectAlignment);
+  const std::size_t first = align_up(sizeof(TakenCells) + kHeaderBytes, alignment);
+  std::uint64_t starts = 0;
+  for (std::size_t at = 0; at < kWordBits; at += cell_bytes / kGranuleBytes) starts |= bit(at);
+  return {.bytes = cell_bytes,
+          .starts = starts,
+          .first_offset = static_cast<std::uint32_t>(first),
+          .count = static_cast<std::uint32_t>((region_bytes - first) / cell_bytes)};
+}
+
+// The granules of `line` at which a cell starts.
+std::uint64_t cell_starts(const CellLayout& cells, std::size_t line) {
+  const std::size_t start = line * kLineBytes;
+  const std::size_t index = divide_up(saturating_subtract(start, cells.first_offset), cells.bytes);
+  const std::size_t first = cells.first_offset + (index * cells.bytes);
+  if (index >= cells.count || first >= start + kLineBytes) return 0;
+  const std::size_t last = cells.first_offset + ((cells.count - 1) * cells.bytes);
+  const std::size_t granules = std::min(((last - start) / kGranuleBytes) + 1, kWordBits);
+  return (cells.starts << ((first - start) / kGranuleBytes)) & mask_of({0, granules});
+}
+
+}  // namespace
+
+Region* MarkSweepSpace::new_region(std::size_t run_length, std::size_t list,
+                                   std::size_t cell_bytes) {
+  Region* region = pool_.take(run_length, Taker::mutator).region;
+  if (region == nullptr) return nullptr;
+  region->list = static_cast<std::uint8_t>(list);
+  region->cells = lay_out(region->bytes(), cell_bytes);
+  region->free_bytes = region->cells.count * cell_bytes;
+  taken_cells(table_.memory(*region)) = {};
+  adopt(*region);
+  return region;
+}
+
+CellCache MarkSweepSpace::take_cells(std::size_t size_class, Colour colour) {
+  Region* region = lists_[size_class].pop(table_);
+  if (region == nullptr) region = new_region(1, size_class, size_class_bytes(size_class));
+  return region != nullptr ? take_line(*region, colour) : CellCache{};
+}
+
+Object* MarkSweepSpace::take_huge_cell(std::size_t cell_bytes, Colour colour) {
+  const std::size_t run_length = divide_up(kMaxObjectAlignment + cell_bytes, kRegionBytes);
+  Region* region =
+      new_region(run_length, kHugeCells, (run_length * kRegionBytes) - kMaxObjectAlignment);
+  if (region == nullptr) return nullptr;
+  const CellCache cell = take_line(*region, colour);
+  return reinterpret_cast<Object*>(cell.line + (lowest_bit(cell.free) * kGranuleBytes));
+}
+
+// The region has a free cell. Gives up ownership of it.
+CellCache MarkSweepSpace::take_line(Region& region, Colour colour) {
+  reach(Point::carving_region);
+  const Bytes memory = table_.memory(region);
+  std::size_t line = 0;
+  std::uint64_t free = 0;
+  while (free == 0) {
+    line = region.next_line++;
+    free = cell_starts(region.cells, line) & ~taken_cells(memory)[line];
+  }
+  // Relaxed: each object there is published by a release store that comes later.
+  if (colour == Colour::live)
+    table_.bits(region).marks[line].fetch_or(free, std::memory_order_relaxed);
+  region.free_bytes -= count_bits(free) * region.cells.bytes;
+  put_back(region);
+  return {memory.data() + (line * kLineBytes), free};
+}
+
+void MarkSweepSpace::sweep() {
+  sweep_each([this](Region& region) { sweep_region(region); });
+}
+
+void MarkSweepSpace::sweep_region(Region& region) {
+  TakenCells& taken = taken_cells(table_.memory(region));
+  std::size_t in_use = 0;
+  for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
+    // Relaxed: the marks of new cells came with the ownership of the region.
+    taken[line] = table_.bits(region).marks[line].load(std::memory_order_relaxed);
+    in_use += count_bits(taken[line]);
+  }
+  if (in_use == 0) {
+    pool_.free(region);
+    return;
+  }
+  for (std::size_t line = 0; pool_.poisons() && line < kLinesPerRegion; ++line) {
+    const std::uint64_t free = cell_starts(region.cells, line) & ~taken[line];
+    table_.for_each_object(region, line, free, [&](Object* cell) {
+      pool_.poison({reinterpret_cast<std::byte*>(cell) - kHeaderBytes, region.cells.bytes});
+    });
+  }
+  region.next_line = 0;
+  region.free_bytes = (region.cells.count - in_use) * region.cells.bytes;
+  put_back(region);
+}
+
+}  // namespace tandem::detail

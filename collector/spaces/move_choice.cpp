@@ -1,0 +1,78 @@
+#include "collector/spaces/move_choice.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tandem::detail {
+namespace {
+
+constexpr std::size_t kDensitySteps = 64;
+// Above this, moving a region copies five bytes or more for each that it frees.
+constexpr std::size_t kDensestWorthMoving = 54;
+
+std::size_t density(std::size_t live_bytes, std::size_t bytes) {
+  return live_bytes * kDensitySteps / bytes;
+}
+
+}  // namespace
+
+MoveChoice MoveChoice::all_before(std::uint32_t cycle, std::size_t budget_bytes) {
+  MoveChoice choice;
+  choice.moves_all_ = true;
+  choice.cycle_ = cycle;
+  choice.budget_bytes_ = budget_bytes;
+  return choice;
+}
+
+MoveChoice MoveChoice::sparsest(const RegionPool& pool, Space space, std::size_t tolerated_waste,
+                                std::size_t budget_bytes) {
+  struct Totals {
+    std::size_t live = 0;
+    std::size_t waste = 0;
+  };
+  std::array<Totals, kDensestWorthMoving> by_density{};
+  std::size_t waste = 0;
+  pool.for_each_region([&](const Region& region) {
+    if (region.current_space() != space || region.live_bytes == 0) return;
+    const std::size_t step = density(region.live_bytes, region.bytes());
+    if (step >= by_density.size() || region.retry_cycle > pool.cycle()) return;
+    by_density[step].live += region.live_bytes;
+    by_density[step].waste += region.bytes() - region.live_bytes;
+    waste += region.bytes() - region.live_bytes;
+  });
+
+  MoveChoice choice;
+  choice.cycle_ = pool.cycle();
+  choice.budget_bytes_ = budget_bytes;
+  std::size_t live = 0;
+  for (const Totals& totals : by_density) {
+    if (waste <= tolerated_waste || live >= budget_bytes) break;
+    waste -= totals.waste;
+    live += totals.live;
+    ++choice.density_limit_;
+  }
+  return choice;
+}
+
+bool MoveChoice::wants(const Region& region) const {
+  if (region.live_bytes == 0 || region.holds_dying_object) return false;
+  if (moves_all_) return region.birth_cycle < cycle_;
+  // A region that is still being filled for the first time is not sparse, only young.
+  const std::size_t filled = std::min(region.carved_bytes, region.bytes());
+  return region.new_lines.empty() && region.retry_cycle <= cycle_ &&
+         density(region.live_bytes, region.bytes()) < density_limit_ &&
+         density(region.live_bytes, filled) < kDensestWorthMoving;
+}
+
+bool MoveChoice::takes(const Region& region) {
+  if (!wants(region)) return false;
+  if (chosen_live_bytes_ + region.live_bytes > budget_bytes_) {
+    ran_out_of_budget_ = true;
+    return false;
+  }
+  chosen_live_bytes_ += region.live_bytes;
+  chosen_region_bytes_ += region.bytes();
+  return true;
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "collector/heap/region_pool.h"
+
+namespace tandem::detail {
+
+// Which regions of a space a sweep sets aside to be emptied.
+class MoveChoice {
+ public:
+  static MoveChoice nothing() { return {}; }
+
+  // Every region that left the pool before `cycle`.
+  static MoveChoice all_before(std::uint32_t cycle, std::size_t budget_bytes);
+
+  // The sparsest regions, until at most `tolerated_waste` bytes are left unused in the others.
+  static MoveChoice sparsest(const RegionPool& pool, Space space, std::size_t tolerated_waste,
+                             std::size_t budget_bytes);
+
+  // For the region's owner. Spends the budget, which counts live bytes.
+  bool takes(const Region& region);
+
+  [[nodiscard]] std::size_t chosen_live_bytes() const { return chosen_live_bytes_; }
+  [[nodiscard]] std::size_t chosen_region_bytes() const { return chosen_region_bytes_; }
+  [[nodiscard]] bool ran_out_of_budget() const { return ran_out_of_budget_; }
+
+ private:
+  [[nodiscard]] bool wants(const Region& region) const;
+
+  bool moves_all_ = false;
+  std::uint32_t cycle_ = 0;
+  std::size_t density_limit_ = 0;  // in 64ths; regions below it are sparse
+  std::size_t budget_bytes_ = 0;
+  std::size_t chosen_live_bytes_ = 0;
+  std::size_t chosen_region_bytes_ = 0;
+  bool ran_out_of_budget_ = false;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,42 @@
+#include "collector/threads/grace_periods.h"
+
+#include <algorithm>
+
+#include "collector/threads/mutator.h"
+#include "collector/threads/rcu.h"
+#include "tandem/detail/thread_state.h"
+
+namespace tandem::detail {
+
+constinit GracePeriods grace_periods;
+constinit std::atomic<std::uint32_t> renewal_requests{0};
+
+void GracePeriods::wait() {
+  // All relaxed: a request that is seen late only costs time. It stands for the whole wait because
+  // liburcu may wait for a thread twice, once for each half of its grace period.
+  waiting_since_.store(arch::Clock::now(), std::memory_order_relaxed);
+  sequence_.add();
+  renewal_requests.fetch_add(1, std::memory_order_relaxed);
+  rcu::synchronize();
+  renewal_requests.fetch_sub(1, std::memory_order_relaxed);
+  sequence_.add();
+  waiting_since_.store(arch::Time::max(), std::memory_order_relaxed);
+}
+
+arch::Duration GracePeriods::waited(arch::Time now) const {
+  return now - std::min(now, waiting_since_.load(std::memory_order_relaxed));
+}
+
+std::vector<std::string> GracePeriods::stragglers() const {
+  std::vector<std::string> threads;
+  const std::uint64_t present = sequence();
+  all_mutators().for_each([&](const Mutator& mutator) {
+    const std::uint64_t opened = mutator.scope_sequence.get();
+    if (opened == 0 || opened >= present) return;
+    const auto id = static_cast<arch::ThreadId>(mutator.thread_id.get());
+    threads.push_back("thread \"" + arch::thread_name(id) + "\" (id " + std::to_string(id) + ")");
+  });
+  return threads;
+}
+
+}  // namespace tandem::detail

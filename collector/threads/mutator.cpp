@@ -1,0 +1,86 @@
+#include "collector/threads/mutator.h"
+
+#include <utility>
+
+#include "collector/threads/activity.h"
+#include "collector/threads/rcu.h"
+
+namespace tandem::detail {
+
+constinit thread_local ThreadState this_thread{};
+constinit PhaseWord current_phase;
+
+namespace {
+
+constinit StableTable<Mutator> mutators;
+constinit IndexStack spare_mutators;
+constinit Counter attached_threads;
+constinit bool orphaned_by_fork = false;  // written only in a child that has one thread
+constinit thread_local bool thread_is_exiting = false;
+
+// exit() destroys the calling thread's thread_local variables before any static.
+struct ExitWitness {
+  ExitWitness() = default;
+  ExitWitness(const ExitWitness&) = delete;
+  ExitWitness& operator=(const ExitWitness&) = delete;
+  ~ExitWitness() { thread_is_exiting = true; }
+};
+
+void note_fork() {
+  const std::size_t own = this_thread.mutator != nullptr ? 1 : 0;
+  if (current_phase.load().step() != Phase::Step::closed || attached_threads.get() > own) {
+    orphaned_by_fork = true;
+  }
+}
+
+void detach_thread(void* record) {
+  // A thread that ends inside a Scope would block every later grace period.
+  if (this_thread.scope_depth != 0) leave_scope();
+  auto& mutator = *static_cast<Mutator*>(record);
+  mutator.buffer_cursor = this_thread.cursor;
+  this_thread = {};
+  if (!orphaned_by_fork) rcu::unregister_thread();
+  attached_threads.subtract(1);
+  spare_mutators.push(mutator.index, mutator.next_spare);
+}
+
+}  // namespace
+
+const StableTable<Mutator>& all_mutators() { return mutators; }
+bool is_orphaned_by_fork() { return orphaned_by_fork; }
+bool is_thread_exiting() { return thread_is_exiting; }
+
+void watch_for_exit_and_fork() {
+  [[maybe_unused]] static const bool watching = (arch::after_fork_in_child(note_fork), true);
+  [[maybe_unused]] static thread_local const ExitWitness witness;
+}
+
+Mutator& attach_thread() {
+  static const arch::ThreadExitHook exit_hook(detach_thread);
+  watch_for_exit_and_fork();
+  const auto spare =
+      spare_mutators.pop([](std::uint32_t index) -> auto& { return mutators[index].next_spare; });
+  const std::uint32_t index = spare ? *spare : mutators.append();
+  Mutator& mutator = mutators[index];
+  mutator.index = index;
+  mutator.thread_id.set(static_cast<std::size_t>(arch::this_thread_id()));
+  exit_hook.arm(&mutator);
+  attached_threads.add();
+  if (!orphaned_by_fork) rcu::register_thread();
+  this_thread.mutator = &mutator;
+  this_thread.cursor = this_thread.floor = mutator.buffer_cursor;
+  // Short-lived threads take over one another's debt, or they would never be slowed.
+  this_thread.admission_is_due = mutator.debt.longest_wait != arch::Duration::zero();
+  return mutator;
+}
+
+void latch_phase(Mutator& mutator, Phase phase) {
+  program_activity.note();
+  if (std::exchange(mutator.phase, phase).era() == phase.era()) return;
+  // Invariant one-colour-buffers. The collector never asks for these back: it frees them unseen.
+  this_thread.cursor = this_thread.floor = mutator.buffer_end = 0;
+  mutator.buffer_bytes /= 4;
+  mutator.cell_caches = {};
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "arch/cpu.h"
+#include "arch/linux/clock.h"
+#include "arch/linux/thread.h"
+#include "collector/heap/counter.h"
+#include "collector/heap/size_classes.h"
+#include "collector/threads/execution_stream.h"
+#include "collector/threads/handle_pool.h"
+#include "collector/threads/phase.h"
+#include "collector/threads/stable_table.h"
+#include "tandem/detail/scopes.h"
+
+namespace tandem::detail {
+
+// Free cells of one size class, all starting in one line.
+struct CellCache {
+  std::byte* line;
+  std::uint64_t free;
+};
+
+// What a thread that allocated while memory was short waits for at its next Scope entry.
+struct AdmissionDebt {
+  arch::Duration longest_wait;  // zero if nothing is owed
+  arch::Time admit_at;
+  std::uint32_t sweeps_seen;  // one more ends the wait early
+  bool is_starved;            // it waits for a whole new cycle instead
+};
+
+// What the library keeps for one thread. When the thread exits, the record waits for the next one,
+// with its buffers and its unread stream entries.
+struct alignas(arch::kCacheLineBytes) Mutator {
+  // The thread's own.
+  Phase phase;  // as latched by its latest Scope
+  Admission admission;
+  std::uintptr_t buffer_cursor;  // kept here while there is no thread
+  std::uintptr_t buffer_end;
+  std::size_t buffer_bytes;  // the size of its last buffer; it grows with the thread's appetite
+  std::size_t scope_bytes;   // taken from the spaces in its latest Scope
+  AdmissionDebt debt;
+  std::array<HandleCache, kHandleKinds> handle_caches;
+  std::array<CellCache, kSizeClasses> cell_caches;
+
+  // The thread writes these; reports read them.
+  Counter scope_sequence;  // GracePeriods::sequence() at the entry of its Scope; 0 outside one
+  Counter thread_id;
+
+  ExecutionStream stream;
+
+  IndexStack::Link next_spare;
+  std::uint32_t index;
+};
+
+const StableTable<Mutator>& all_mutators();
+
+// Gives the calling thread a record, and registers it with liburcu until it exits.
+Mutator& attach_thread();
+
+// Latches a phase that differs from the thread's last.
+void latch_phase(Mutator& mutator, Phase phase);
+
+// Whether this process is a child whose fork() lost threads that were using Tandem. It has no
+// collector then, and liburcu's list of threads is not to be trusted.
+bool is_orphaned_by_fork();
+
+// Whether the calling thread has begun to exit, or to run exit().
+bool is_thread_exiting();
+
+// Makes the two functions above work for the calling thread and for later forks.
+void watch_for_exit_and_fork();
+
+}  // namespace tandem::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "collector/heap/invariant.h"
+
+namespace tandem::detail {
+
+// Whether the objects of an allocation buffer must be reached to survive the cycle.
+enum class Colour : std::uint8_t { from_space, live };
+
+// Where the collector is in its cycle. A Scope latches the phase at its entry, and keeps it.
+//
+//   closed <-> idle -> recording -> tracing -> sweeping -> idle
+class Phase {
+ public:
+  enum class Step : std::uint8_t {
+    closed,     // there is no Heap
+    idle,       // objects may be moving
+    recording,  // FromSpace stores are recorded
+    tracing,    // and new objects count as live
+    sweeping,   // new objects still count as live
+  };
+
+  [[nodiscard]] Step step() const { return step_; }
+  [[nodiscard]] bool records() const { return step_ == Step::recording || step_ == Step::tracing; }
+  [[nodiscard]] Colour colour() const {
+    return step_ == Step::tracing || step_ == Step::sweeping ? Colour::live : Colour::from_space;
+  }
+  // Allocation buffers last for one era (invariant one-colour-buffers).
+  [[nodiscard]] std::uint64_t era() const { return era_; }
+
+  [[nodiscard]] Phase then(Step next) const {
+    check_invariant(may_become(next), "phase-order");
+    Phase phase = *this;
+    phase.step_ = next;
+    if (phase.colour() != colour() || next == Step::closed) ++phase.era_;
+    return phase;
+  }
+
+  bool operator==(const Phase&) const = default;
+
+ private:
+  [[nodiscard]] bool may_become(Step next) const {
+    switch (step_) {
+      case Step::idle: return next == Step::recording || next == Step::closed;
+      case Step::recording: return next == Step::tracing;
+      case Step::tracing: return next == Step::sweeping;
+      case Step::sweeping:
+      case Step::closed: return next == Step::idle;
+    }
+    return false;
+  }
+
+  std::uint64_t era_ : 56 = 0;
+  Step step_ : 8 = Step::closed;
+};
+
+// The collector writes it, or the Heap's owner while there is no collector.
+class PhaseWord {
+ public:
+  // Acquire, to see the Heap behind `idle` and the cleared marks behind `tracing`.
+  [[nodiscard]] Phase load() const { return phase_.load(std::memory_order_acquire); }
+
+  // Release pairs with that. The grace period that follows supplies the store-load order.
+  void advance(Phase::Step next) { phase_.store(load().then(next), std::memory_order_release); }
+
+ private:
+  std::atomic<Phase> phase_{Phase{}};
+};
+
+extern constinit PhaseWord current_phase;
+
+}  // namespace tandem::detail

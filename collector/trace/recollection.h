@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "collector/heap/points.h"
+#include "collector/heap/region_pool.h"
+#include "collector/threads/mutator.h"
+
+namespace tandem::detail {
+
+// The FromSpace objects that mutators have stored during a trace, on their way to the marker.
+class Recollection {
+ public:
+  Recollection(const RegionPool& pool, Counters& counters) : pool_(pool), counters_(counters) {}
+
+  // The store barrier's slow path.
+  void record(StoredWord word, ExecutionStream& stream) {
+    const RegionTable& table = pool_.table();
+    if (!table.contains(word)) return;
+    Object* object = table.object_at(word);
+    if (table.mark_bit(object).is_set() || !table.recorded_bit(object).claim()) return;
+    reach(Point::store_recorded);
+    if (!stream.try_append(object)) flag_overflow(object);
+  }
+
+  // The marker has no room for `object`, and will find it again here.
+  void defer(const Object* object) {
+    pool_.table().recorded_bit(object).set();
+    flag_overflow(object);
+    ++deferred_;
+  }
+
+  // The collector's. Calls `function(Object*)` for each object recorded so far.
+  template <class Function>
+  void drain(Function function) {
+    const RegionTable& table = pool_.table();
+    std::size_t count = 0;
+    const auto take = [&](Object* object) {
+      ++count;
+      function(object);
+    };
+    all_mutators().for_each([&](Mutator& mutator) {
+      mutator.stream.drain([&](Object* object) {
+        table.recorded_bit(object).clear();
+        take(object);
+      });
+    });
+    // Acquire, on both flags, to see the bits that were set before them.
+    if (any_overflow_.exchange(false, std::memory_order_acquire)) {
+      pool_.for_each_region([&](Region& region) {
+        if (!region.overflowed.exchange(false, std::memory_order_acquire)) return;
+        for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
+          auto& word = table.bits(region).recorded[line];
+          if (word.load(std::memory_order_relaxed) == 0) continue;
+          table.for_each_object(region, line, word.exchange(0, std::memory_order_relaxed), take);
+        }
+      });
+    }
+    const std::size_t own = std::min(count, deferred_);
+    deferred_ -= own;
+    counters_.fromspace_stores.add(count - own);
+  }
+
+ private:
+  // Exchanges, not stores: a store would end the release sequence of a thread that came just
+  // before.
+  void flag_overflow(const Object* object) {
+    pool_.table().region_of(object).overflowed.exchange(true, std::memory_order_release);
+    any_overflow_.exchange(true, std::memory_order_release);
+  }
+
+  const RegionPool& pool_;
+  Counters& counters_;
+  std::atomic<bool> any_overflow_{false};
+  std::size_t deferred_ = 0;  // the collector's own: entries that no mutator made
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "collector/heap/region_pool.h"
+#include "collector/trace/marker.h"
+#include "collector/trace/recollection.h"
+
+namespace tandem::detail {
+
+// The steps of a trace, in the order of their declarations.
+class Tracer {
+ public:
+  Tracer(RegionPool& pool, Counters& counters);
+
+  // Turns recording on, makes new objects count as live, and shades the roots.
+  void begin();
+
+  // Marks until no mutator can hold an object that has not been reached.
+  void mark_to_end();
+
+  // Turns recording off. When it returns, what was not reached may be freed, and no old address of
+  // a moved object is left anywhere.
+  void end_marking();
+
+  // After the sweep: new objects are FromSpace for the next cycle.
+  static void end_sweeping();
+
+  [[nodiscard]] Marker& marker() { return marker_; }
+  [[nodiscard]] Recollection& recollection() { return recollection_; }
+
+ private:
+  void forget_last_trace();
+
+  RegionPool& pool_;
+  Counters& counters_;
+  Recollection recollection_;
+  Marker marker_;
+};
+
+}  // namespace tandem::detail
