@@ -18,6 +18,7 @@ option(TANDEM_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
+include(cmake/Library.cmake)
 
 if(TANDEM_BUILD_TOOLS)
   add_subdirectory(latency)

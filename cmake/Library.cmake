@@ -1,0 +1,35 @@
+# libtandem: arch/, collector/ and the compiled part of mutator_api/.
+
+pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-memb)
+
+file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/arch/*.cpp ${PROJECT_SOURCE_DIR}/collector/*.cpp)
+file(GLOB api_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mutator_api/*.cpp)
+list(APPEND TANDEM_SOURCES ${api_sources})
+set(unit_tests ${TANDEM_SOURCES})
+list(FILTER unit_tests INCLUDE REGEX "_test\\.cpp$")
+list(FILTER TANDEM_SOURCES EXCLUDE REGEX "_test\\.cpp$")
+
+# tandem_add_library(name): the library, or a variant of it for tests.
+function(tandem_add_library name)
+  add_library(${name} SHARED ${TANDEM_SOURCES})
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_include_directories(${name}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/collector/include>
+           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/mutator_api/include>
+    PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU)
+  # Calls within the library are direct, and all are bound at load time, not inside a Scope.
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
+                                         -fvisibility-inlines-hidden -ftls-model=initial-exec)
+  # It is never unloaded: threads that have used it call into it as they exit.
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,now LINKER:-z,nodelete)
+endfunction()
+
+tandem_add_library(tandem)
+add_library(tandem::tandem ALIAS tandem)
+set_target_properties(tandem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+if(unit_tests)
+  tandem_add_test(tandem_test SOURCES ${unit_tests} LIBRARIES tandem::tandem)
+endif()

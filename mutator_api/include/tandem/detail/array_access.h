@@ -1,0 +1,96 @@
+#pragma once
+
+// How the operations of an Array reach its elements: inline after a small array's header, or in a
+// large array's body, which may be in the middle of a copy.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tandem/detail/large_array.h"
+#include "tandem/detail/pointer_like.h"
+
+namespace tandem::detail {
+
+inline LargeArray& head_of(const void* array) { return *static_cast<LargeArray*>(untyped(array)); }
+
+inline std::size_t array_length(const void* array) {
+  const Header header = header_of(array).peek();
+  return header.is_large_array() ? head_of(array).length : header.length();
+}
+
+inline void check_range(std::size_t first, std::size_t count, std::size_t length) {
+  // For one element this folds to a single comparison.
+  if (count == 1 ? first >= length : first > length || count > length - first) [[unlikely]] {
+    throw_out_of_range(first, count, length);
+  }
+}
+
+// For one read. It needs no gate: the old body is right until the swap, and stays for this Scope.
+template <class T>
+[[gnu::always_inline]] inline const T& element_to_read(const void* array, std::size_t index) {
+  const Header header = header_of(array).peek();
+  if (!header.is_large_array()) {
+    check_range(index, 1, header.length());
+    return static_cast<const T*>(array)[index];
+  }
+  check_range(index, 1, head_of(array).length);
+  return reinterpret_cast<const T*>(head_of(array).forwarding.load().body())[index];
+}
+
+inline std::byte* pin_elements(const void* array) {
+  return header_of(array).peek().is_large_array() ? pin_body(head_of(array))
+                                                  : static_cast<std::byte*>(untyped(array));
+}
+
+// A range of elements that stays where it is for as long as this lives. Unless T is const, the
+// range counts as written.
+template <class T>
+class ElementAccess {
+ public:
+  [[gnu::always_inline]] ElementAccess(const void* array, std::size_t first, std::size_t count)
+      : written_bytes_(std::is_const_v<T> ? 0 : count * sizeof(T)) {
+    const Header header = header_of(array).peek();
+    BodyPass pass{static_cast<std::byte*>(untyped(array)), nullptr};
+    if (header.is_large_array()) {
+      LargeArray& head = head_of(array);
+      check_range(first, count, head.length);
+      const ForwardingWord::Value word = head.forwarding.load();
+      if (word.is_tagged()) [[unlikely]] {
+        pass = enter_gate(head);
+      } else {
+        pass.body = word.body();
+      }
+    } else {
+      check_range(first, count, header.length());
+    }
+    data_ = reinterpret_cast<T*>(pass.body) + first;
+    written_ = data_;
+    checkpoint_ = pass.checkpoint;
+  }
+  ElementAccess(const ElementAccess&) = delete;
+  ElementAccess& operator=(const ElementAccess&) = delete;
+
+  [[gnu::always_inline]] ~ElementAccess() {
+    if (checkpoint_ != nullptr) [[unlikely]] {
+      leave_gate(*checkpoint_, static_cast<const std::byte*>(written_), written_bytes_);
+    }
+  }
+
+  [[nodiscard]] T* data() const { return data_; }
+
+  // Only `part` of the range counts as written.
+  template <class Part>
+  Part& only(Part& part) {
+    written_ = &part;
+    written_bytes_ = sizeof(Part);
+    return part;
+  }
+
+ private:
+  T* data_;
+  const void* written_;
+  std::size_t written_bytes_;
+  Checkpoint* checkpoint_;
+};
+
+}  // namespace tandem::detail

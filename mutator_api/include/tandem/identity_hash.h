@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tandem/detail/allocation.h"
+
+namespace tandem {
+
+// A hash of which object this is, unchanged by moves. Inside a Scope. Null hashes to 0.
+inline std::size_t identity_hash(const void* object) { return detail::identity_hash_of(object); }
+
+}  // namespace tandem

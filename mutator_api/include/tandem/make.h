@@ -1,0 +1,105 @@
+#pragma once
+
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "tandem/detail/allocation.h"
+#include "tandem/detail/handles.h"
+#include "tandem/detail/type_info.h"
+
+namespace tandem {
+
+// Whether the collector may move a T by copying its bytes. Specialise it as false for a type that
+// points into itself, or as true for one that has a destructor and does not mind being moved.
+template <class T>
+struct is_movable : std::is_trivially_destructible<T> {};  // NOLINT(readability-identifier-naming)
+
+template <class T>
+inline constexpr bool is_movable_v = is_movable<T>::value;  // NOLINT(readability-identifier-naming)
+
+namespace detail {
+
+template <class T>
+[[gnu::always_inline]] inline void* allocate_object() {
+  static_assert(std::is_object_v<T> && !std::is_array_v<T>,
+                "tandem: make<T> takes an object type; for an array use make_array<T>(n)");
+  static_assert(alignof(T) <= kMaxObjectAlignment, "tandem: the largest alignment is 4096");
+  constexpr std::size_t kCellBytes = cell_bytes_for(sizeof(T));
+  if constexpr (is_movable_v<T> && sizeof(T) <= kMaxMovableObjectBytes) {
+    if (!may_have_displaced_base<T>()) return allocate_movable<alignof(T)>(kCellBytes);
+  }
+  return allocate_fixed(kCellBytes, alignof(T));
+}
+
+template <class T, class... Args>
+[[gnu::always_inline]] inline T* construct(void* memory, Args&&... args) {
+  // Braces for aggregates, which some compilers cannot yet initialise with parentheses.
+  if constexpr (requires { ::new (memory) T(std::forward<Args>(args)...); }) {
+    return ::new (memory) T(std::forward<Args>(args)...);
+  } else {
+    return ::new (memory) T{std::forward<Args>(args)...};
+  }
+}
+
+// Undoes a construction that throws. The constructor may have published `this` by then.
+class Construction {
+ public:
+  Construction(void* memory, Slot* finalizable) : memory_(memory), finalizable_(finalizable) {}
+  Construction(const Construction&) = delete;
+  Construction& operator=(const Construction&) = delete;
+  ~Construction() {
+    if (memory_ == nullptr) [[likely]] {
+      return;
+    }
+    header_of(memory_).set(Header::kInert);
+    if (finalizable_ != nullptr) delete_handle(finalizable_);
+  }
+
+  void succeed() {
+    if (finalizable_ != nullptr) {
+      if (is_fresh(memory_)) raise_floor();
+      finalizable_->poke(stored_word(memory_));  // no barrier: this must not keep it alive
+    }
+    memory_ = nullptr;
+  }
+
+ private:
+  void* memory_;
+  Slot* finalizable_;
+};
+
+template <class T, class... Args>
+[[gnu::always_inline]] inline T* build(void* memory, Args&&... args) {
+  write_header(memory, Header(kTypeInfo<T, Shape::object>, 0));
+  Construction construction(
+      memory, std::is_trivially_destructible_v<T> ? nullptr : new_handle(HandleKind::finalizable));
+  T* object = construct<T>(memory, std::forward<Args>(args)...);
+  construction.succeed();
+  return object;
+}
+
+}  // namespace detail
+
+// A new managed T, as a plain pointer that is good until the Scope ends. Throws std::bad_alloc at
+// the cap, and std::logic_error outside a Scope.
+template <class T, class... Args>
+[[gnu::always_inline]] inline T* make(Args&&... args) {
+  void* memory = detail::allocate_object<std::remove_cv_t<T>>();
+  if (memory == nullptr) [[unlikely]] {
+    detail::throw_heap_is_full();
+  }
+  return detail::build<std::remove_cv_t<T>>(memory, std::forward<Args>(args)...);
+}
+
+// As make(), but returns null at the cap.
+template <class T, class... Args>
+[[nodiscard]] T* try_make(Args&&... args) {
+  void* memory = detail::allocate_object<std::remove_cv_t<T>>();
+  if (memory == nullptr) [[unlikely]] {
+    return nullptr;
+  }
+  return detail::build<std::remove_cv_t<T>>(memory, std::forward<Args>(args)...);
+}
+
+}  // namespace tandem

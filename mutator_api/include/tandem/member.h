@@ -1,0 +1,62 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "tandem/detail/pointer_like.h"
+#include "tandem/detail/slot.h"
+
+namespace tandem {
+
+// A reference inside a managed object, which the object's `visit` must name. It is one atomic word:
+// stores release and loads acquire. Use it only inside a Scope.
+template <class T>
+class Member : public detail::PointerLike<Member<T>, T> {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
+  constexpr Member() noexcept = default;
+  constexpr Member(std::nullptr_t) noexcept {}
+  Member(T* object) { slot_.store(object); }
+  Member(const Member& other) : Member(other.get()) {}
+  template <class U>
+    requires std::convertible_to<U*, T*>
+  Member(const Member<U>& other) : Member(other.get()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Member& operator=(T* object) {
+    slot_.store(object);
+    return *this;
+  }
+  Member& operator=(std::nullptr_t) noexcept {
+    slot_.poke(detail::StoredWord::null);
+    return *this;
+  }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
+  Member& operator=(const Member& other) {
+    slot_.store(other.get());
+    return *this;
+  }
+
+  [[nodiscard]] T* get() const noexcept { return static_cast<T*>(slot_.load()); }
+
+  T* exchange(T* object) { return static_cast<T*>(slot_.exchange(object)); }
+
+  // Never fails spuriously. On failure `expected` receives what the Member holds.
+  bool compare_exchange(T*& expected, T* desired) {
+    void* seen = detail::untyped(expected);
+    const bool swapped = slot_.compare_exchange(seen, desired);
+    expected = static_cast<T*>(seen);
+    return swapped;
+  }
+
+ private:
+  friend class Visitor;
+  friend class detail::PointerLike<Member, T>;
+
+  // No barrier: an old address is as far from null as a new one.
+  [[nodiscard]] bool is_null() const noexcept { return slot_.peek() == detail::StoredWord::null; }
+
+  detail::Slot slot_;
+};
+
+}  // namespace tandem

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+
+#include "tandem/detail/handles.h"
+#include "tandem/detail/pointer_like.h"
+
+namespace tandem {
+
+// A reference from outside the heap, which keeps its object alive. It is atomic like a Member.
+// Whatever takes or gives a T* needs a Scope. The rest works anywhere, and never waits.
+template <class T>
+class Root : public detail::PointerLike<Root<T>, T> {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
+  constexpr Root() noexcept = default;
+  constexpr Root(std::nullptr_t) noexcept {}
+  Root(T* object) { *this = object; }
+  Root(const Root& other) { copy_from(other); }
+  template <class U>
+    requires std::convertible_to<U*, T*>
+  Root(const Root<U>& other) {
+    copy_from(other);
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  // Moving from a Root is not atomic: no other thread may be using `other`.
+  Root(Root&& other) noexcept : handle_(other.handle()) { other.forget_handle(); }
+
+  ~Root() {
+    if (detail::Slot* slot = handle()) detail::delete_handle(slot);
+  }
+
+  Root& operator=(T* object) {
+    if (object == nullptr) {
+      reset();
+    } else {
+      own_handle().store(object);
+    }
+    return *this;
+  }
+  Root& operator=(std::nullptr_t) noexcept {
+    reset();
+    return *this;
+  }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
+  Root& operator=(const Root& other) {
+    copy_from(other);
+    return *this;
+  }
+  // NOLINTNEXTLINE(bugprone-exception-escape): with a handle in place, the copy allocates none
+  Root& operator=(Root&& other) noexcept {
+    if (this == &other) return *this;
+    if (try_adopt(other.handle())) {
+      other.forget_handle();
+    } else {
+      // Other threads may be reading our handle, so it stays.
+      copy_from(other);
+      other.reset();
+    }
+    return *this;
+  }
+
+  [[nodiscard]] T* get() const {
+    detail::require_scope("reading a Root");
+    const detail::Slot* slot = handle();
+    return slot != nullptr ? static_cast<T*>(slot->load()) : nullptr;
+  }
+
+  void reset() noexcept {
+    if (detail::Slot* slot = handle()) detail::clear_handle(*slot);
+  }
+
+  T* exchange(T* object) { return static_cast<T*>(own_handle().exchange(object)); }
+
+  // Never fails spuriously. On failure `expected` receives what the Root holds.
+  bool compare_exchange(T*& expected, T* desired) {
+    void* seen = detail::untyped(expected);
+    const bool swapped = own_handle().compare_exchange(seen, desired);
+    expected = static_cast<T*>(seen);
+    return swapped;
+  }
+
+ private:
+  friend class detail::PointerLike<Root, T>;
+
+  [[nodiscard]] bool is_null() const noexcept {
+    const detail::Slot* slot = handle();
+    return slot == nullptr || slot->peek() == detail::StoredWord::null;
+  }
+
+  // Acquire pairs with try_adopt(), to see the handle as its last owner left it.
+  [[nodiscard]] detail::Slot* handle() const noexcept {
+    return handle_.load(std::memory_order_acquire);
+  }
+  bool try_adopt(detail::Slot* slot) noexcept {
+    detail::Slot* none = nullptr;
+    return handle_.compare_exchange_strong(none, slot, std::memory_order_acq_rel);
+  }
+  void forget_handle() noexcept { handle_.store(nullptr, std::memory_order_relaxed); }
+
+  // A Root has no handle until it first holds an object, and two threads may race to give it one.
+  detail::Slot& own_handle() {
+    detail::require_scope("storing a pointer in a Root");
+    if (handle() == nullptr) [[unlikely]] {
+      detail::Slot* slot = detail::new_handle(detail::HandleKind::root);
+      if (!try_adopt(slot)) detail::delete_handle(slot);
+    }
+    return *handle();
+  }
+
+  template <class U>
+  void copy_from(const Root<U>& other) {
+    if (!other) {
+      reset();
+      return;
+    }
+    const detail::HandleScope scope;
+    *this = scope.is_open() ? static_cast<T*>(other.get()) : nullptr;
+  }
+
+  std::atomic<detail::Slot*> handle_{nullptr};
+};
+
+template <class T>
+Root(T*) -> Root<T>;
+
+}  // namespace tandem

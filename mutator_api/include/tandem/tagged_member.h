@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+
+#include "tandem/detail/pointer_like.h"
+#include "tandem/detail/slot.h"
+
+namespace tandem {
+
+// The value of a TaggedMember: a plain pointer with two mark bits, or else a 63-bit integer.
+template <class T>
+class Tagged {
+ public:
+  static constexpr unsigned kMaxMarks = 3;
+  static constexpr std::int64_t kMaxInteger = INT64_MAX / 2;
+  static constexpr std::int64_t kMinInteger = INT64_MIN / 2;
+
+  constexpr Tagged() noexcept = default;
+
+  // NOLINTNEXTLINE(google-explicit-constructor): a pointer is a Tagged with no marks
+  Tagged(T* object, unsigned marks = 0) : bits_(detail::address_of(object) | marks) {
+    if (marks > kMaxMarks) throw std::out_of_range("tandem: a Tagged has marks from 0 to 3");
+    if ((detail::address_of(object) & kMaxMarks) != 0) {
+      throw std::invalid_argument(
+          "tandem: a Tagged pointer must be a multiple of 4; align this base class");
+    }
+  }
+
+  static Tagged from_integer(std::int64_t value) {
+    if (value < kMinInteger || value > kMaxInteger) {
+      throw std::out_of_range("tandem: a Tagged integer has 63 bits; box a larger one");
+    }
+    return from_bits(static_cast<std::uintptr_t>(value) | kIntegerBit);
+  }
+
+  [[nodiscard]] bool is_integer() const noexcept { return (bits_ & kIntegerBit) != 0; }
+
+  // Zero for a pointer.
+  [[nodiscard]] std::int64_t integer() const noexcept {
+    return is_integer() ? static_cast<std::int64_t>(bits_ << 1) >> 1 : 0;
+  }
+
+  // Null and zero for an integer.
+  [[nodiscard]] T* pointer() const noexcept {
+    return is_integer() ? nullptr : detail::pointer_at<T>(bits_ & ~std::uintptr_t{kMaxMarks});
+  }
+  [[nodiscard]] unsigned marks() const noexcept { return is_integer() ? 0 : bits_ & kMaxMarks; }
+
+  bool operator==(const Tagged&) const = default;
+
+ private:
+  template <class>
+  friend class TaggedMember;
+
+  // No address in the heap has it, so the collector passes integers by.
+  static constexpr std::uintptr_t kIntegerBit = std::uintptr_t{1} << 63;
+
+  static Tagged from_bits(std::uintptr_t bits) {
+    Tagged value;
+    value.bits_ = bits;
+    return value;
+  }
+  static Tagged from_word(const void* word) { return from_bits(detail::address_of(word)); }
+  [[nodiscard]] void* word() const { return detail::pointer_at<void>(bits_); }
+
+  std::uintptr_t bits_ = 0;
+};
+
+// A Member that holds a Tagged: for lock-free lists, and for unboxed integers.
+template <class T>
+class TaggedMember {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
+  constexpr TaggedMember() noexcept = default;
+  TaggedMember(Tagged<T> value) { store(value); }
+  TaggedMember(const TaggedMember& other) : TaggedMember(other.load()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  TaggedMember& operator=(Tagged<T> value) {
+    store(value);
+    return *this;
+  }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
+  TaggedMember& operator=(const TaggedMember& other) {
+    store(other.load());
+    return *this;
+  }
+
+  [[nodiscard]] Tagged<T> load() const noexcept { return Tagged<T>::from_word(slot_.load()); }
+  void store(Tagged<T> value) { slot_.store(value.word()); }
+
+  // The pointer alone.
+  [[nodiscard]] T* get() const noexcept { return load().pointer(); }
+
+  Tagged<T> exchange(Tagged<T> value) { return Tagged<T>::from_word(slot_.exchange(value.word())); }
+
+  // Compares the pointer and the marks. Never fails spuriously.
+  bool compare_exchange(Tagged<T>& expected, Tagged<T> desired) {
+    void* seen = expected.word();
+    const bool swapped = slot_.compare_exchange(seen, desired.word());
+    expected = Tagged<T>::from_word(seen);
+    return swapped;
+  }
+
+ private:
+  friend class Visitor;
+
+  detail::Slot slot_;
+};
+
+}  // namespace tandem

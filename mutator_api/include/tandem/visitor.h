@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+#include "tandem/detail/slot_sink.h"
+#include "tandem/member.h"
+#include "tandem/tagged_member.h"
+
+namespace tandem {
+
+class Visitor;
+
+namespace detail {
+
+template <class T>
+concept HasVisit = requires(const T& value, Visitor& visitor) { value.visit(visitor); };
+
+template <class T>
+inline constexpr bool kHasReferences = HasVisit<T>;
+template <class T>
+inline constexpr bool kHasReferences<Member<T>> = true;
+template <class T>
+inline constexpr bool kHasReferences<TaggedMember<T>> = true;
+template <class T, std::size_t N>
+inline constexpr bool kHasReferences<std::array<T, N>> = kHasReferences<std::remove_cv_t<T>>;
+template <class T, std::size_t N>
+inline constexpr bool kHasReferences<T[N]> =  // NOLINT(modernize-avoid-c-arrays)
+    kHasReferences<std::remove_cv_t<T>>;
+
+template <class T>
+concept HasReferences = kHasReferences<std::remove_cv_t<T>>;
+
+}  // namespace detail
+
+// What a type's `void visit(tandem::Visitor&) const` names its references to. That function runs on
+// a collector thread, beside mutators, so it may read only Members and fields that never change.
+class Visitor {
+ public:
+  explicit Visitor(detail::SlotSink& sink) : sink_(sink) {}
+
+  // Takes Members, TaggedMembers, structs that have `visit`, and fixed arrays of those.
+  template <class... Fields>
+  void operator()(const Fields&... fields) {
+    (add(fields), ...);
+  }
+
+ private:
+  template <class T>
+  void add(const Member<T>& member) {
+    sink_.add(member.slot_);
+  }
+  template <class T>
+  void add(const TaggedMember<T>& member) {
+    sink_.add(member.slot_);
+  }
+  template <class T>
+  void add(const T& field) {
+    static_assert(detail::HasReferences<T>,
+                  "tandem: a Visitor takes Members, structs that have a public const visit(), and "
+                  "fixed arrays of those; a std::vector or a Root is none of them");
+    if constexpr (detail::HasVisit<T>) {
+      field.visit(*this);
+    } else if constexpr (detail::HasReferences<T>) {
+      for (const auto& element : field) add(element);
+    }
+  }
+
+  detail::SlotSink& sink_;
+};
+
+}  // namespace tandem
