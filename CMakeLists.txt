@@ -23,3 +23,8 @@ include(cmake/Library.cmake)
 if(TANDEM_BUILD_TOOLS)
   add_subdirectory(latency)
 endif()
+
+# tandem-stress is a tool, and the rest of stress/ are tests.
+if(TANDEM_BUILD_TOOLS OR TANDEM_TESTING)
+  add_subdirectory(stress)
+endif()

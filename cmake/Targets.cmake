@@ -14,6 +14,11 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   include(GoogleTest)
 endif()
 
+# A check that learns nothing from a sanitizer or an emulator is made only in a plain build.
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(TANDEM_PLAIN_BUILD ON)
+endif()
+
 # tandem_add_test(name SOURCES ... [LIBRARIES ...]): a GoogleTest program, one CTest test a case.
 function(tandem_add_test name)
   if(NOT TANDEM_TESTING)
