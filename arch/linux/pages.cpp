@@ -8,6 +8,8 @@
 #include <cstring>
 #include <new>
 
+#include "arch/linux/sanitizers.h"
+
 namespace tandem::detail::arch {
 namespace {
 
@@ -46,10 +48,10 @@ Mapping::Mapping(std::size_t size, std::size_t alignment) : whole_(nullptr, {siz
 void Mapping::Unmap::operator()(std::byte* start) const { munmap(start, size); }
 
 // A write to each page, because MADV_POPULATE_WRITE blocks other threads' mmap for the whole call.
-void commit_pages(Bytes range) {
+[[gnu::no_sanitize_address]] void commit_pages(Bytes range) {
   const std::size_t step = page_bytes();
   for (std::size_t offset = 0; offset < range.size(); offset += step) {
-    *static_cast<volatile std::byte*>(&range[offset]) = std::byte{0};
+    *static_cast<volatile std::byte*>(range.data() + offset) = std::byte{0};
   }
 }
 
@@ -65,7 +67,9 @@ void commit_huge_pages(Bytes range) {
 void release_pages(Bytes range) {
   const Bytes pages = aligned_part(range, page_bytes());
   // Refused for memory that the host has locked, and callers rely on the zeroes.
-  if (!advise(pages, MADV_DONTNEED)) std::memset(pages.data(), 0, pages.size());
+  if (advise(pages, MADV_DONTNEED)) return;
+  sanitizer::allow(pages);
+  std::memset(pages.data(), 0, pages.size());
 }
 
 }  // namespace tandem::detail::arch

@@ -82,6 +82,7 @@ bool BodyMover::move_batch(Patience patience) {
   bool all_finished = true;
   auto naps = static_cast<std::size_t>(patience);
   for (Checkpoint& checkpoint : batch_) {
+    sanitizer::release(&checkpoint.array.forwarding);  // for the writes from before the tag
     const bool is_pinned = checkpoint.gate.read().is_spoiled();
     if (BodyCopy(checkpoint, naps).run()) {
       reach(Point::gate_closed);

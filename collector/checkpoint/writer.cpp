@@ -1,6 +1,7 @@
 // A mutator's side of a large copy.
 
 #include "arch/linux/clock.h"
+#include "arch/linux/sanitizers.h"
 #include "collector/checkpoint/checkpoint.h"
 #include "collector/heap/points.h"
 
@@ -24,6 +25,7 @@ void obey_brake(Checkpoint& checkpoint) {
 // The collector may not have swapped the word yet, and a reader must not miss our writes.
 std::byte* follow_closed_gate(Checkpoint& checkpoint) {
   reach(Point::found_gate_closed);
+  sanitizer::acquire(&checkpoint.array.forwarding);
   checkpoint.swap_bodies();
   return checkpoint.new_body;
 }
@@ -44,6 +46,7 @@ void leave_gate(Checkpoint& checkpoint, const std::byte* written, std::size_t by
     const auto offset = static_cast<std::size_t>(written - checkpoint.old_body);
     const std::size_t first = offset / kCopyLineBytes;
     const BitRange lines{first, divide_up(offset + bytes, kCopyLineBytes) - first};
+    sanitizer::release(&checkpoint.array.forwarding);  // the new body will carry these writes
     reach(Point::before_queueing);
     if (checkpoint.queued.queue(lines)) {
       reach(Point::before_history);

@@ -25,7 +25,12 @@ void* hold_or_forward(const RegionTable& table, StoredWord word, const Slot* slo
   if (!header.has(Header::kForwarded)) return unmoved;
   void* const moved = moved_reference(word, header);
   reach(Point::before_heal);
-  if (slot != nullptr) slot->heal(word, moved);
+  // The copy carries the writes of the Scopes that the last grace period waited for.
+  grace_periods.note_scope_entry();
+  if (slot != nullptr) {
+    sanitizer::release(slot);
+    slot->heal(word, moved);
+  }
   return moved;
 }
 

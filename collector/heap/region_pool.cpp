@@ -23,7 +23,8 @@ std::size_t fixed_table_bytes(std::size_t regions) {
 RegionPool::RegionPool(const Settings& settings)
     : table_(align_up(settings.address_space_bytes / kRegionBytes, kWordBits)),
       huge_pages_(settings.huge_pages && settings.cap_bytes >= kSmallestHugeHeap),
-      poison_(settings.poison),
+      overwrites_(settings.poison),
+      poisons_(overwrites_ || sanitizer::checks_addresses()),
       step_(huge_pages_ ? kRegionsPerHugePage : 1),
       // One step is slack, for a taker that finds the last ready regions claimed by the pager.
       budget_bytes_(settings.cap_bytes - fixed_table_bytes(table_.size()) - (step_ * kRegionCost)),
@@ -94,6 +95,7 @@ RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
     // Relaxed: walkers only skip it, and its record is published with the run's first region.
     table_[run.first + offset].space.store(Space::continuation, std::memory_order_relaxed);
   }
+  unpoison(table_.memory(run));
   Region& region = table_[run.first];
   region.run_length = static_cast<std::uint32_t>(count);
   region.birth_cycle = cycle();
@@ -121,8 +123,13 @@ void RegionPool::free(Region& region) {
   ready_hint_.set(std::min(ready_hint_.get(), run.first));
 }
 
-void RegionPool::poison(Bytes memory) const {
-  if (poison_) std::memset(memory.data(), kPoisonByte, memory.size());
+void RegionPool::apply_poison(Bytes memory) const {
+  if (overwrites_) {
+    sanitizer::allow(memory);
+    std::memset(memory.data(), kPoisonByte, memory.size());
+    sanitizer::release(this);
+  }
+  sanitizer::forbid(memory);
 }
 
 // `run` is claimed, and its vacant regions are already counted as committed.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "arch/linux/sanitizers.h"
 #include "collector/heap/atomic_bitmap.h"
 #include "collector/heap/counter.h"
 #include "collector/heap/region_table.h"
@@ -29,6 +30,9 @@ class RegionPool {
   };
 
   explicit RegionPool(const Settings& settings);
+  RegionPool(const RegionPool&) = delete;
+  RegionPool& operator=(const RegionPool&) = delete;
+  ~RegionPool() { sanitizer::allow(touched_memory()); }
 
   [[nodiscard]] const RegionTable& table() const { return table_; }
 
@@ -37,9 +41,24 @@ class RegionPool {
   Run take(std::size_t count, Taker taker);
   void free(Region& region);
 
-  // Under `stress`, overwrites memory that has just become free.
-  void poison(Bytes memory) const;
-  [[nodiscard]] bool poisons() const { return poison_; }
+  // Memory has just become free: `stress` overwrites it, and ASan reports any use of it.
+  void poison(Bytes memory) const {
+    if (poisons_) [[unlikely]] {
+      apply_poison(memory);
+    }
+  }
+  [[nodiscard]] bool poisons() const { return poisons_; }
+
+  // Free memory is about to be used again.
+  void unpoison(Bytes memory) const {
+    sanitizer::acquire(this);
+    sanitizer::allow(memory);
+  }
+
+  // Every address that has ever been in use.
+  [[nodiscard]] Bytes touched_memory() const {
+    return table_.memory(BitRange{0, high_water_.get()});
+  }
 
   // Each makes one small step, and returns false if there was none to make.
   bool commit_some();
@@ -82,10 +101,12 @@ class RegionPool {
   BitRange claim(BitRange within, std::size_t count, WordAt candidates);
   BitRange claim_ready(std::size_t count);
   void commit(BitRange run);
+  void apply_poison(Bytes memory) const;
 
   RegionTable table_;
   const bool huge_pages_;
-  const bool poison_;
+  const bool overwrites_;
+  const bool poisons_;
   const std::size_t step_;          // regions committed or released at a time
   const std::size_t budget_bytes_;  // the cap, less the tables whose size is fixed
   const std::size_t to_space_reserve_;

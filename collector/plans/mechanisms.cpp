@@ -29,6 +29,7 @@ void Mechanisms::trace(Finalization::Condemn condemn) {
   tracer.mark_to_end();
   finalization.condemn(condemn);
   tracer.end_marking();
+  sanitizer::release(&pool);  // the last uses of what is dead come before its next
   finalization.start_destructors();
 }
 

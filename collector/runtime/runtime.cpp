@@ -49,6 +49,7 @@ Runtime::Runtime(Options resolved)
   program_activity.forget();
   pager_.emplace(parts.pool, parts.governor, parts.reporter, options.slow_scope_threshold);
   current_ = this;
+  grace_periods.note_publication();
   current_phase.advance(Phase::Step::idle);
   try {
     collector_.emplace(parts, plan, options.stress);
@@ -68,7 +69,7 @@ Runtime* Runtime::start(const Options& options) {
   // A Heap on main()'s stack is never destroyed by exit(), but the statics that destructors use
   // are.
   [[maybe_unused]] static const int registered = std::atexit([] {
-    if (current_ != nullptr) current_->parts.finalization.thread().halt();
+    if (current_ != nullptr) current_->abandon();
   });
 
   if (heap_exists.exchange(true, std::memory_order_acquire)) {
@@ -91,7 +92,7 @@ Runtime* Runtime::start(const Options& options) {
 
 void Runtime::stop(Runtime* runtime) noexcept {
   if (is_orphaned_by_fork() || is_thread_exiting()) {
-    runtime->parts.finalization.thread().halt();
+    runtime->abandon();
     return;
   }
   if (this_thread.scope_depth != 0) {
@@ -108,6 +109,11 @@ void Runtime::stop(Runtime* runtime) noexcept {
   current_ = nullptr;
   delete runtime;
   heap_exists.store(false, std::memory_order_release);
+}
+
+void Runtime::abandon() {
+  parts.finalization.thread().halt();
+  sanitizer::add_leak_roots(parts.pool.touched_memory());
 }
 
 void Runtime::finalize_everything() {

@@ -70,6 +70,10 @@ void BodySpace::release_unused(std::byte* body) {
   if (region.list == kUnshared) pool_.free(region);
 }
 
+void BodySpace::poison_dead(const Region& region) const {
+  poison_lines(region, holes(region, region.live_lines, 1));
+}
+
 LineSet BodySpace::reusable_lines(const Region& region) const {
   if (region.list == kUnshared) return {};
   const std::size_t smallest =

@@ -30,6 +30,7 @@ class BodySpace final : public LineSpace {
 
  private:
   [[nodiscard]] LineSet reusable_lines(const Region& region) const override;
+  void poison_dead(const Region& region) const override;
 };
 
 }  // namespace tandem::detail

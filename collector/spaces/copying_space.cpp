@@ -35,6 +35,25 @@ std::size_t CopyingSpace::dead_bytes() const {
   return bytes;
 }
 
+// Each run of old lines, but for the objects that were reached. No object crosses into a new line.
+void CopyingSpace::poison_dead(const Region& region) const {
+  std::byte* const start = table_.memory(region).data();
+  const LineSet old_lines = holes(region, {}, 1);
+  for (BitRange run; (run = old_lines.find(1, kLinesPerRegion, run.end())).count != 0;) {
+    std::byte* dead = start + (run.first * kLineBytes);
+    for (std::size_t line = run.first; line < run.end(); ++line) {
+      // Relaxed: the collector wrote these marks itself.
+      const std::uint64_t marks = table_.bits(region).marks[line].load(std::memory_order_relaxed);
+      table_.for_each_object(region, line, marks, [&](Object* object) {
+        std::byte* const cell = reinterpret_cast<std::byte*>(object) - kHeaderBytes;
+        if (dead != cell) pool_.poison({dead, cell});
+        dead = cell + header_of(object).peek().cell_bytes();
+      });
+    }
+    pool_.poison({dead, start + (run.end() * kLineBytes)});
+  }
+}
+
 LineSet CopyingSpace::reusable_lines(const Region& region) const {
   // Finding the holes reads every live header, which a dense region does not repay.
   if (region.live_bytes > kRegionBytes / 4 * 3) return {};

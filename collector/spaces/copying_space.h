@@ -36,6 +36,7 @@ class CopyingSpace final : public LineSpace {
 
  private:
   [[nodiscard]] LineSet reusable_lines(const Region& region) const override;
+  void poison_dead(const Region& region) const override;
 };
 
 }  // namespace tandem::detail

@@ -51,6 +51,7 @@ Bytes LineSpace::carve_from(Region& region, const Request& request) {
   }
   const Bytes memory =
       table_.memory(region).subspan(lines.first * line_bytes, lines.count * line_bytes);
+  pool_.unpoison(memory);
   region.free_lines.erase(lines);
   region.free_bytes -= memory.size();
   region.carved_bytes += memory.size();
@@ -71,7 +72,10 @@ void LineSpace::sweep(MoveChoice& choice) {
   sweep_each([&](Region& region) {
     if (region.live_bytes == 0 && region.new_lines.empty()) {
       pool_.free(region);
-    } else if (choice.takes(region)) {
+      return;
+    }
+    if (pool_.poisons()) poison_dead(region);
+    if (choice.takes(region)) {
       region.chosen_to_move = true;
     } else {
       reopen(region);
@@ -82,11 +86,14 @@ void LineSpace::sweep(MoveChoice& choice) {
 void LineSpace::reopen(Region& region) {
   region.free_lines = reusable_lines(region);
   region.free_bytes = region.free_lines.size() * region.line_bytes();
-  for (BitRange hole; (hole = region.free_lines.find(1, kLinesPerRegion, hole.end())).count != 0;) {
-    pool_.poison(table_.memory(region).subspan(hole.first * region.line_bytes(),
-                                               hole.count * region.line_bytes()));
-  }
   put_back(region);
+}
+
+void LineSpace::poison_lines(const Region& region, const LineSet& lines) const {
+  for (BitRange run; (run = lines.find(1, kLinesPerRegion, run.end())).count != 0;) {
+    pool_.poison(table_.memory(region).subspan(run.first * region.line_bytes(),
+                                               run.count * region.line_bytes()));
+  }
 }
 
 LineSet LineSpace::holes(const Region& region, const LineSet& live, std::size_t least) {

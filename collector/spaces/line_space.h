@@ -42,6 +42,9 @@ class LineSpace : public SpaceBase {
   // The lines of a swept region that are worth handing out again.
   [[nodiscard]] virtual LineSet reusable_lines(const Region& region) const = 0;
 
+  virtual void poison_dead(const Region& region) const = 0;
+  void poison_lines(const Region& region, const LineSet& lines) const;
+
   // The runs of at least `least` lines that are neither live nor new.
   static LineSet holes(const Region& region, const LineSet& live, std::size_t least);
 

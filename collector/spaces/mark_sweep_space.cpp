@@ -16,6 +16,10 @@ constexpr std::size_t kHugeCells = kSizeClasses;  // their list, which stays emp
 
 TakenCells& taken_cells(Bytes region) { return *reinterpret_cast<TakenCells*>(region.data()); }
 
+Bytes cell_memory(const Region& region, Object* cell) {
+  return {reinterpret_cast<std::byte*>(cell) - kHeaderBytes, region.cells.bytes};
+}
+
 CellLayout lay_out(std::size_t region_bytes, std::size_t cell_bytes) {
   // Every cell is as aligned as its size allows, which serves over-aligned types.
   const std::size_t alignment = std::min(cell_bytes & -cell_bytes, kMaxObjectAlignment);
@@ -81,6 +85,11 @@ CellCache MarkSweepSpace::take_line(Region& region, Colour colour) {
   // Relaxed: each object there is published by a release store that comes later.
   if (colour == Colour::live)
     table_.bits(region).marks[line].fetch_or(free, std::memory_order_relaxed);
+  sanitizer::acquire(&pool_);
+  if (sanitizer::checks_addresses()) {
+    table_.for_each_object(region, line, free,
+                           [&](Object* cell) { sanitizer::allow(cell_memory(region, cell)); });
+  }
   region.free_bytes -= count_bits(free) * region.cells.bytes;
   put_back(region);
   return {memory.data() + (line * kLineBytes), free};
@@ -104,9 +113,8 @@ void MarkSweepSpace::sweep_region(Region& region) {
   }
   for (std::size_t line = 0; pool_.poisons() && line < kLinesPerRegion; ++line) {
     const std::uint64_t free = cell_starts(region.cells, line) & ~taken[line];
-    table_.for_each_object(region, line, free, [&](Object* cell) {
-      pool_.poison({reinterpret_cast<std::byte*>(cell) - kHeaderBytes, region.cells.bytes});
-    });
+    table_.for_each_object(region, line, free,
+                           [&](Object* cell) { pool_.poison(cell_memory(region, cell)); });
   }
   region.next_line = 0;
   region.free_bytes = (region.cells.count - in_use) * region.cells.bytes;

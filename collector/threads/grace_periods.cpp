@@ -17,7 +17,10 @@ void GracePeriods::wait() {
   waiting_since_.store(arch::Clock::now(), std::memory_order_relaxed);
   sequence_.add();
   renewal_requests.fetch_add(1, std::memory_order_relaxed);
+  note_publication();
   rcu::synchronize();
+  sanitizer::acquire(&sequence_);
+  note_publication();
   renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   sequence_.add();
   waiting_since_.store(arch::Time::max(), std::memory_order_relaxed);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "arch/linux/clock.h"
+#include "arch/linux/sanitizers.h"
 #include "collector/heap/counter.h"
 
 namespace tandem::detail {
@@ -15,6 +16,14 @@ class GracePeriods {
  public:
   // Returns when every Scope that was open at the call has ended. One thread calls it at a time.
   void wait();
+
+  // For TSan, which cannot see liburcu's barriers. A Scope calls these just inside its read
+  // section.
+  void note_scope_entry() const { sanitizer::acquire(&waiting_since_); }
+  void note_scope_exit() const { sanitizer::release(&sequence_); }
+
+  // The same, for what the calling thread has done before Scopes that open from now on.
+  void note_publication() const { sanitizer::release(&waiting_since_); }
 
   // What a Scope notes at its entry: odd while a grace period is waiting, and never 0.
   [[nodiscard]] std::uint64_t sequence() const { return sequence_.get() + 2; }

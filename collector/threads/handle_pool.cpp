@@ -25,6 +25,7 @@ void HandlePool::refill(HandleCache& cache, HandleKind kind) {
   const auto link_of = [this](std::uint32_t index) -> auto& { return blocks_[index].next; };
   if (const auto index = with_free_handles_.pop(link_of)) {
     HandleBlock& block = blocks_[*index];
+    sanitizer::acquire(&blocks_);
     // Acquire orders each handle's last use before its next. Release orders our pop before the
     // push by whoever next finds the word zero.
     cache = {&block, block.free.exchange(0, std::memory_order_acq_rel)};

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "arch/linux/pages.h"
+#include "arch/linux/sanitizers.h"
 #include "collector/heap/side_memory.h"
 
 namespace tandem::detail {
@@ -33,6 +34,7 @@ class StableTable {
       ensure_segment(segment_of(index));
       // Release publishes the segment to walkers; acquire as in size().
     } while (!size_.compare_exchange_weak(index, index + 1, std::memory_order_acq_rel));
+    sanitizer::acquire(this);
     side_memory_bytes.add(sizeof(T));
     return index;
   }
@@ -58,6 +60,7 @@ class StableTable {
     T* installed = segments_[segment].load(std::memory_order_acquire);  // as in operator[]
     if (installed != nullptr) return;
     arch::Mapping mapping((kFirstSegmentSize << segment) * sizeof(T));
+    sanitizer::release(this);  // TSan takes mmap for a write
     // Release and acquire order the mapping before any use of it, whoever wins.
     if (segments_[segment].compare_exchange_strong(installed, reinterpret_cast<T*>(mapping.data()),
                                                    std::memory_order_acq_rel)) {

@@ -1,0 +1,46 @@
+#pragma once
+
+// What Tandem tells the sanitizer of a host that has one. The symbols are weak, so one ordinary
+// build of the library serves every host.
+
+#include <cstddef>
+#include <span>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" {
+[[gnu::weak]] void __asan_poison_memory_region(const volatile void* start, std::size_t size);
+[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
+[[gnu::weak]] void __lsan_register_root_region(const void* start, std::size_t size);
+[[gnu::weak]] void __tsan_acquire(void* address);
+[[gnu::weak]] void __tsan_release(void* address);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+
+namespace tandem::detail::sanitizer {
+
+inline bool checks_addresses() { return __asan_poison_memory_region != nullptr; }
+
+inline void forbid(std::span<std::byte> memory) {
+  if (checks_addresses()) __asan_poison_memory_region(memory.data(), memory.size());
+}
+inline void allow(std::span<std::byte> memory) {
+  if (checks_addresses()) __asan_unpoison_memory_region(memory.data(), memory.size());
+}
+
+// What `memory` points to is not leaked.
+inline void add_leak_roots(std::span<std::byte> memory) {
+  if (__lsan_register_root_region != nullptr) {
+    __lsan_register_root_region(memory.data(), memory.size());
+  }
+}
+
+// Each pair restates an ordering that TSan cannot see: a grace period, or an atomic operation in a
+// library that was built without it. They order nothing themselves.
+inline void release(const void* address) {
+  if (__tsan_release != nullptr) __tsan_release(const_cast<void*>(address));  // NOLINT
+}
+inline void acquire(const void* address) {
+  if (__tsan_acquire != nullptr) __tsan_acquire(const_cast<void*>(address));  // NOLINT
+}
+
+}  // namespace tandem::detail::sanitizer
