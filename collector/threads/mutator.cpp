@@ -1,5 +1,9 @@
 #include "collector/threads/mutator.h"
 
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
 #include <utility>
 
 #include "collector/threads/activity.h"
@@ -17,13 +21,23 @@ constinit IndexStack spare_mutators;
 constinit Counter attached_threads;
 constinit bool orphaned_by_fork = false;  // written only in a child that has one thread
 constinit thread_local bool thread_is_exiting = false;
+constinit std::atomic<bool> process_is_exiting{false};  // relaxed: it guards no data
 
-// exit() destroys the calling thread's thread_local variables before any static.
+void note_exit() {
+  thread_is_exiting = true;
+  process_is_exiting.store(true, std::memory_order_relaxed);
+}
+
+// exit() destroys the calling thread's thread_local variables before any static, and nothing else
+// destroys the main thread's.
 struct ExitWitness {
   ExitWitness() = default;
   ExitWitness(const ExitWitness&) = delete;
   ExitWitness& operator=(const ExitWitness&) = delete;
-  ~ExitWitness() { thread_is_exiting = true; }
+  ~ExitWitness() {
+    thread_is_exiting = true;
+    if (arch::this_thread_id() == getpid()) note_exit();
+  }
 };
 
 void note_fork() {
@@ -33,15 +47,13 @@ void note_fork() {
   }
 }
 
-void detach_thread(void* record) {
+// In an orphan, liburcu's lock may belong to a thread that is gone.
+bool owns_rcu_registration() { return !orphaned_by_fork && !host_has_registered_thread(); }
+
+void end_thread(void* /*record*/) {
   // A thread that ends inside a Scope would block every later grace period.
   if (this_thread.scope_depth != 0) leave_scope();
-  auto& mutator = *static_cast<Mutator*>(record);
-  mutator.buffer_cursor = this_thread.cursor;
-  this_thread = {};
-  if (!orphaned_by_fork) rcu::unregister_thread();
-  attached_threads.subtract(1);
-  spare_mutators.push(mutator.index, mutator.next_spare);
+  detach_thread();
 }
 
 }  // namespace
@@ -49,6 +61,7 @@ void detach_thread(void* record) {
 const StableTable<Mutator>& all_mutators() { return mutators; }
 bool is_orphaned_by_fork() { return orphaned_by_fork; }
 bool is_thread_exiting() { return thread_is_exiting; }
+bool is_process_exiting() { return process_is_exiting.load(std::memory_order_relaxed); }
 
 void watch_for_exit_and_fork() {
   [[maybe_unused]] static const bool watching = (arch::after_fork_in_child(note_fork), true);
@@ -56,7 +69,10 @@ void watch_for_exit_and_fork() {
 }
 
 Mutator& attach_thread() {
-  static const arch::ThreadExitHook exit_hook(detach_thread);
+  static const arch::ThreadExitHook exit_hook(end_thread);
+  // For an exit() by a thread that has no witness. A static Heap has been built by now, so this
+  // runs before its destructor.
+  [[maybe_unused]] static const int registered = std::atexit(note_exit);
   watch_for_exit_and_fork();
   const auto spare =
       spare_mutators.pop([](std::uint32_t index) -> auto& { return mutators[index].next_spare; });
@@ -66,12 +82,24 @@ Mutator& attach_thread() {
   mutator.thread_id.set(static_cast<std::size_t>(arch::this_thread_id()));
   exit_hook.arm(&mutator);
   attached_threads.add();
-  if (!orphaned_by_fork) rcu::register_thread();
+  if (owns_rcu_registration()) rcu::register_thread();
   this_thread.mutator = &mutator;
   this_thread.cursor = this_thread.floor = mutator.buffer_cursor;
   // Short-lived threads take over one another's debt, or they would never be slowed.
   this_thread.admission_is_due = mutator.debt.longest_wait != arch::Duration::zero();
   return mutator;
+}
+
+void detach_thread() {
+  if (this_thread.mutator == nullptr) return;
+  Mutator& mutator = *this_thread.mutator;
+  mutator.buffer_cursor = this_thread.cursor;
+  LocalLink* const locals = this_thread.locals;  // made outside a Scope, and still on the stack
+  this_thread = {};
+  this_thread.locals = locals;
+  if (owns_rcu_registration()) rcu::unregister_thread();
+  attached_threads.subtract(1);
+  spare_mutators.push(mutator.index, mutator.next_spare);
 }
 
 void latch_phase(Mutator& mutator, Phase phase) {

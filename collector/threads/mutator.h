@@ -60,6 +60,12 @@ const StableTable<Mutator>& all_mutators();
 // Gives the calling thread a record, and registers it with liburcu until it exits.
 Mutator& attach_thread();
 
+// Outside a Scope: undoes attach_thread(), if the calling thread is attached.
+void detach_thread();
+
+// Whether the host answers for the calling thread's registration with liburcu (tandem/rcu.h).
+bool host_has_registered_thread();
+
 // Latches a phase that differs from the thread's last.
 void latch_phase(Mutator& mutator, Phase phase);
 
@@ -70,7 +76,10 @@ bool is_orphaned_by_fork();
 // Whether the calling thread has begun to exit, or to run exit().
 bool is_thread_exiting();
 
-// Makes the two functions above work for the calling thread and for later forks.
+// Whether some thread has begun to run exit(), so that the program's statics are going.
+bool is_process_exiting();
+
+// Makes the three functions above work for the calling thread and for later forks.
 void watch_for_exit_and_fork();
 
 }  // namespace tandem::detail

@@ -14,4 +14,11 @@ void read_unlock();
 // Returns when every read section that was open at the call has ended.
 void synchronize();
 
+// Whether the calling thread is inside a read section: a Scope, or one of the host's.
+bool is_reading();
+
+// For the start of a Heap, while no Scope can be open. If a sandbox has come to refuse membarrier
+// since liburcu was loaded, liburcu would abort; this makes its readers use fences instead.
+void adapt_to_sandbox();
+
 }  // namespace tandem::detail::rcu
