@@ -20,9 +20,10 @@ target_link_libraries(tandem_latency_harness
 
 add_executable(tandem-latency
   command_line.cpp main.cpp settings.cpp
-  managers/boehm.cpp managers/jemalloc.cpp managers/managers.cpp)
+  managers/boehm.cpp managers/jemalloc.cpp managers/managers.cpp managers/movers.cpp
+  managers/tandem.cpp)
 target_link_libraries(tandem-latency PRIVATE
-  tandem_latency_harness CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc)
+  tandem_latency_harness tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc)
 
 # These two are never timed, and optimising their libraries' templates is most of the build.
 set_source_files_properties(command_line.cpp report/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
@@ -49,7 +50,7 @@ function(add_end_to_end_test name case)
 endfunction()
 
 set(cases files failed_run bad_flags)
-set(managers jemalloc shared_ptr)
+set(managers jemalloc shared_ptr tandem tandem-non-moving blocking-copy)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # Sanitizers hide stacks from a conservative collector, and hold back its signals.
   list(APPEND managers boehm)

@@ -25,6 +25,12 @@ Measurement measure_control(const RunSpec& spec) {
 
 bool is_control(const Workload& workload) { return workload.family == Family::control; }
 bool allocates(const Workload& workload) { return workload.has_checksum(); }
+bool moves_array(const Workload& workload) { return workload.moves_array(); }
+bool does_either(const Workload& workload) { return !is_control(workload); }
+
+Measurement measure_either(const RunSpec& spec) {
+  return moves_array(*spec.workload) ? measure_concurrent_moves(spec) : measure_tandem(spec);
+}
 
 constexpr Manager kNoManager = {"none", true, is_control, measure_control};
 
@@ -32,6 +38,9 @@ constexpr std::array kManagers = {
     Manager{kJemalloc, true, allocates, measure_jemalloc},
     Manager{"shared_ptr", false, allocates, measure_shared_ptr},
     Manager{kBoehm, true, allocates, measure_boehm},
+    Manager{kTandem, true, does_either, measure_either},
+    Manager{"tandem-non-moving", false, allocates, measure_tandem_non_moving},
+    Manager{"blocking-copy", true, moves_array, measure_blocking_moves},
 };
 
 }  // namespace

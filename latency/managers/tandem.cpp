@@ -1,0 +1,83 @@
+#include <tandem/tandem.h>
+
+#include <type_traits>
+
+#include "latency/managers/drive.h"
+#include "latency/managers/managers.h"
+#include "latency/managers/tandem_heap.h"
+
+namespace tandem::latency {
+namespace {
+
+class TandemManager final : public Subject {
+ public:
+  using Scope = tandem::Scope;
+  using Visitor = tandem::Visitor;
+  struct Attachment {};
+
+  template <class T>
+  using Field = Member<T>;
+  template <class T>
+  using Root = tandem::Root<T>;
+  template <class T>
+  using Owned = T*;
+  template <class T>
+  using Array = tandem::Array<Member<T>>;
+  using Words = tandem::Array<Word>;
+
+  TandemManager(const RunSpec& spec, Plan plan) : heap_(heap_options(spec, plan)) {}
+
+  template <class T>
+  static T* make() {
+    return tandem::make<T>();
+  }
+
+  static Words* make_words(Word size, auto fill) {
+    Words* words = make_array_for_overwrite<Word>(size);
+    auto view = words->write(0, size);
+    fill(view.data());
+    return words;
+  }
+
+  template <class T>
+  static Array<T>* make_array(Word size) {
+    return tandem::make_array<Member<T>>(size);
+  }
+
+  static Word word(Words* words, Word index) { return words->get(index); }
+
+  template <class T>
+  static T* get(Array<T>* array, Word index) {
+    return array->get(index);
+  }
+
+  template <class T>
+  static void set(Array<T>* array, Word index, std::type_identity_t<T*> value) {
+    array->set(index, value);
+  }
+
+  template <class T>
+  static T* take(Array<T>* array, Word index) {
+    return array->get(index);
+  }
+
+  Counters counters() override { return counters_of(heap_); }
+  void release_memory() override { heap_.compact(); }
+
+ private:
+  Heap heap_;
+};
+
+}  // namespace
+
+Measurement measure_tandem(const RunSpec& spec) {
+  TandemManager manager(spec, Plan::moving);
+  return drive(spec, manager);
+}
+
+Measurement measure_tandem_non_moving(const RunSpec& spec) {
+  TandemManager manager(spec, Plan::non_moving);
+  return drive(spec, manager);
+}
+
+}  // namespace tandem::latency
