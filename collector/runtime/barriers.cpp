@@ -5,6 +5,7 @@
 
 #include "collector/heap/identity_hash.h"
 #include "collector/runtime/runtime.h"
+#include "collector/threads/grace_periods.h"
 
 namespace tandem::detail {
 
@@ -22,6 +23,7 @@ void record_store(const void* pointer) {
 // The Scope may go on using a pointer that it got from the Pin, so the load leaves a hold behind.
 // Outside a Scope no such pointer is good any longer.
 void unpin(Slot* handle) noexcept {
+  grace_periods.note_scope_exit();  // for TSan: the pinned memory was used outside any Scope
   if (this_thread.scope_depth != 0) static_cast<void>(handle->load());
   delete_handle(handle);
 }

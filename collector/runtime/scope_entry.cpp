@@ -20,7 +20,10 @@ namespace {
   mutator.scope_sequence.set(grace_periods.sequence());
   rcu::read_lock();
   const Phase phase = current_phase.load();
+  grace_periods.note_scope_entry();
+  sanitizer::acquire(&mutator);  // its buffers may come from a thread that has exited
   if (phase.step() == Phase::Step::closed) [[unlikely]] {
+    grace_periods.note_scope_exit();
     rcu::read_unlock();
     mutator.scope_sequence.set(0);
     return false;
@@ -44,7 +47,12 @@ void rewind() {
   if (this_thread.cursor == this_thread.floor) return;
   Runtime::current().parts.pool.poison({pointer_at<std::byte>(this_thread.floor - kHeaderBytes),
                                         this_thread.cursor - this_thread.floor});
-  this_thread.cursor = this_thread.floor;
+  // Under ASan the memory stays poisoned, so that a late use of it is reported.
+  if (sanitizer::checks_addresses()) {
+    raise_floor();
+  } else {
+    this_thread.cursor = this_thread.floor;
+  }
 }
 
 }  // namespace
@@ -68,6 +76,8 @@ void leave_scope() noexcept {
   this_thread.stores_are_plain = false;
   this_thread.scope_depth = 0;
   this_thread.mutator->scope_sequence.set(0);
+  sanitizer::release(this_thread.mutator);
+  grace_periods.note_scope_exit();
   rcu::read_unlock();
 }
 

@@ -39,7 +39,13 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
 
   void reset() noexcept { Pin().swap(*this); }
 
-  [[nodiscard]] T* get() const noexcept { return object_; }
+  [[nodiscard]] T* get() const noexcept {
+    // The load leaves a hold, in case another thread ends the Pin before this Scope ends.
+    if (handle_ != nullptr && detail::this_thread.scope_depth != 0) {
+      static_cast<void>(handle_->load());
+    }
+    return object_;
+  }
 
   // The elements of a pinned Array of plain data.
   [[nodiscard]] auto* data() const noexcept
