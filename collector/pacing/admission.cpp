@@ -41,11 +41,12 @@ bool AdmissionControl::charge(Mutator& mutator, std::size_t bytes, std::size_t a
     charge_failure(mutator);
     return true;
   }
-  const Pacer::Seconds delay =
-      Pacer::admission_delay(bytes, spare, expected_cycle_time_.load(std::memory_order_relaxed));
+  const auto delay = Pacer::admission_delay(bytes, spare, reserve_.get(),
+                                            expected_cycle_time_.load(std::memory_order_relaxed));
   mutator.debt.longest_wait = longest_wait_;
-  mutator.debt.admit_at = take_turn(
-      std::chrono::duration_cast<arch::Duration>(std::min<Pacer::Seconds>(delay, longest_wait_)));
+  mutator.debt.admit_at = delay ? take_turn(std::chrono::duration_cast<arch::Duration>(
+                                      std::min<Pacer::Seconds>(*delay, longest_wait_)))
+                                : arch::Time::max();
   mutator.debt.sweeps_seen = cycle_signals.sweeps();
   this_thread.admission_is_due = true;
   return true;

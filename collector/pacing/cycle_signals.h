@@ -22,6 +22,7 @@ class CycleSignals {
 
   [[nodiscard]] std::uint32_t starts() const { return starts_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint32_t sweeps() const { return sweeps_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_sweep_coming() const { return starts() != sweeps(); }
 
   // May return early.
   void wait_for_sweep(std::uint32_t sweeps_seen, arch::Duration timeout) const {

@@ -19,9 +19,9 @@ Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait
 void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t spare_bytes) {
   const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
   const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
-  const std::size_t allocated = allocated_.add(bytes);
-  const std::size_t trigger = trigger_.get();
-  if (allocated >= trigger || (is_short && trigger != SIZE_MAX)) cycle_signals.request();
+  if (allocated_.add(bytes) >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {
+    cycle_signals.request();
+  }
   // Half of the floor, so that the pager is woken for several steps at once.
   const std::size_t ready = pool_.ready_bytes();
   if (ready < ready_floor_.get() / 2 && ready < in_pool) program_activity.bell.ring();
@@ -61,7 +61,6 @@ void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
                         .capacity_bytes = pool_.capacity_bytes(),
                         .live_bytes = live_bytes,
                         .retained_bytes = retained,
-                        .available_bytes = pool_.available_bytes(Taker::mutator) + spare_bytes,
                         .freed_bytes = saturating_subtract(cycle.used_bytes, retained),
                         .evacuated_bytes = evacuated_bytes,
                         .was_periodic = cycle.is_periodic});

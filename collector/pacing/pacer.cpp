@@ -90,16 +90,20 @@ std::size_t Pacer::ready_ceiling(std::size_t used_bytes) const {
   return ready_floor() + std::min(saturating_subtract(peak, used_bytes), allocated_in(kKeepAhead));
 }
 
-// A part of what the last cycle left, so that a heap that is really full reaches bad_alloc in a few
-// cycles, and does not crawl towards it.
+// A part of the room that collection can make, so that a heap that is really full reaches bad_alloc
+// in a few cycles, and does not crawl towards it.
 std::size_t Pacer::reserve() const {
-  return std::min(last_.capacity_bytes / 4, last_.available_bytes / 3);
+  const std::size_t kept = saturating_subtract(last_.retained_bytes, last_.evacuated_bytes);
+  return std::min(last_.capacity_bytes / 4, saturating_subtract(last_.capacity_bytes, kept) / 3);
 }
 
-Pacer::Seconds Pacer::admission_delay(std::size_t bytes, std::size_t available_bytes,
-                                      Seconds expected_cycle_time) {
+std::optional<Pacer::Seconds> Pacer::admission_delay(std::size_t bytes, std::size_t available_bytes,
+                                                     std::size_t reserve_bytes,
+                                                     Seconds expected_cycle_time) {
+  if (available_bytes >= reserve_bytes) return Seconds::zero();
+  if (available_bytes <= reserve_bytes / 2) return std::nullopt;
   return expected_cycle_time * static_cast<double>(bytes) /
-         static_cast<double>(std::max<std::size_t>(available_bytes, 1));
+         static_cast<double>(available_bytes - (reserve_bytes / 2));
 }
 
 }  // namespace tandem::detail

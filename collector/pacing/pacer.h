@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 
 namespace tandem::detail {
 
@@ -16,16 +17,13 @@ class Pacer {
     Seconds cpu_time{};
     std::size_t capacity_bytes = 0;
     std::size_t live_bytes = 0;
-    std::size_t retained_bytes = 0;   // in use at its end, less what was allocated during it
-    std::size_t available_bytes = 0;  // at its end
+    std::size_t retained_bytes = 0;  // in use at its end, less what was allocated during it
     std::size_t freed_bytes = 0;
     std::size_t evacuated_bytes = 0;  // of regions that the next cycle can free
     bool was_periodic = false;        // started by the passing of time, not by allocation
   };
 
-  explicit Pacer(std::size_t capacity_bytes) {
-    last_.capacity_bytes = last_.available_bytes = capacity_bytes;
-  }
+  explicit Pacer(std::size_t capacity_bytes) { last_.capacity_bytes = capacity_bytes; }
 
   void observe_allocation(std::size_t bytes, Seconds interval);
   void observe_cycle(const Cycle& cycle);
@@ -49,10 +47,12 @@ class Pacer {
   [[nodiscard]] Seconds expected_cycle_time() const { return cycle_time_; }
   [[nodiscard]] bool is_allocating() const;
 
-  // The wait for taking `bytes`. At this pace what is available would last for one more cycle;
-  // since the pace falls with it, it never runs out.
-  static Seconds admission_delay(std::size_t bytes, std::size_t available_bytes,
-                                 Seconds expected_cycle_time);
+  // The wait for taking `bytes`. At this pace the upper half of the reserve would last for one more
+  // cycle; since the pace falls with it, it lasts however late the cycle is. The lower half is for
+  // Scopes that are open already: a thread that reaches it gets no time, and waits for a sweep.
+  static std::optional<Seconds> admission_delay(std::size_t bytes, std::size_t available_bytes,
+                                                std::size_t reserve_bytes,
+                                                Seconds expected_cycle_time);
 
  private:
   [[nodiscard]] std::size_t allocated_in(Seconds time) const;
