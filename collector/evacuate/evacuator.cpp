@@ -13,7 +13,7 @@ namespace {
 
 // An object that is held in every round is one that every Scope touches. It stays.
 constexpr int kRounds = 4;
-constexpr std::uint8_t kLongestBackOff = 6;  // 2^6 cycles
+constexpr std::uint8_t kMostFailedMoves = 6;  // 2^6 cycles
 
 }  // namespace
 
@@ -68,7 +68,7 @@ void Evacuator::evacuate(std::size_t live_bytes) {
 
   for_each_unfinished([this](Region& region) {
     if (is_out_of_room_) return;
-    region.failed_moves = std::min<std::uint8_t>(region.failed_moves + 1, kLongestBackOff);
+    region.failed_moves = std::min<std::uint8_t>(region.failed_moves + 1, kMostFailedMoves);
     region.retry_cycle = pool_.cycle() + (1U << region.failed_moves);
   });
   reach(Point::evacuation_over);

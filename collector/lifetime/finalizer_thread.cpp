@@ -5,6 +5,7 @@
 #include <string>
 
 #include "arch/linux/thread.h"
+#include "collector/threads/mutator.h"
 #include "tandem/detail/scopes.h"
 
 namespace tandem::detail {
@@ -50,7 +51,7 @@ DyingBatch* FinalizerThread::next_batch() {
 void FinalizerThread::run() {
   while (DyingBatch* batch = next_batch()) {
     for (Object* object : batch->objects) {
-      if (!is_halted_.load(std::memory_order_relaxed)) destroy(object);
+      if (!is_halted_.load(std::memory_order_relaxed) && !is_process_exiting()) destroy(object);
     }
     batch->is_done.store(true, std::memory_order_release);
     const std::lock_guard lock(mutex_);

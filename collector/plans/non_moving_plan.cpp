@@ -5,7 +5,7 @@
 namespace tandem::detail {
 namespace {
 
-Reclaimed reclaim(Mechanisms& parts, const MoveGoal& /*goal*/) {
+Reclaimed sweep_in_place(Mechanisms& parts, const MoveGoal& /*goal*/) {
   parts.mark_sweep.sweep();
   MoveChoice nothing = MoveChoice::nothing();
   parts.bodies.sweep(nothing);
@@ -16,6 +16,6 @@ Reclaimed reclaim(Mechanisms& parts, const MoveGoal& /*goal*/) {
 }  // namespace
 
 constinit const CollectorPlan kNonMovingPlan{.movable_objects = Space::mark_sweep,
-                                             .reclaim = reclaim};
+                                             .reclaim = sweep_in_place};
 
 }  // namespace tandem::detail

@@ -6,6 +6,7 @@
 #include "arch/linux/thread.h"
 #include "collector/pacing/cycle_signals.h"
 #include "collector/threads/activity.h"
+#include "collector/threads/grace_periods.h"
 
 namespace tandem::detail {
 namespace {
@@ -65,6 +66,10 @@ void CollectorThread::run() {
     ++jobs_finished_;
     job_finished_.notify_all();
   }
+  // Here, and not on the Heap's owner, whose own seccomp filter may refuse membarrier.
+  parts_.finalization.thread().drain();
+  current_phase.advance(Phase::Step::closed);
+  grace_periods.wait();
 }
 
 void CollectorThread::compact() {

@@ -8,8 +8,8 @@
 #include "collector/heap/invariant.h"
 #include "collector/runtime/resolve_options.h"
 #include "collector/threads/activity.h"
-#include "collector/threads/grace_periods.h"
 #include "collector/threads/handle_pool.h"
+#include "collector/threads/rcu.h"
 
 namespace tandem::detail {
 namespace {
@@ -36,6 +36,11 @@ void require_may_wait(const char* operation) {
         " was called inside a Scope, and would wait for that Scope for ever; end "
         "it first, or use tandem::Unscoped");
   }
+  if (rcu::is_reading()) {
+    throw std::logic_error(std::string("tandem: ") + operation +
+                           " was called inside a liburcu read section, and would wait for it for "
+                           "ever; call urcu_memb_read_unlock() first");
+  }
 }
 
 }  // namespace
@@ -46,6 +51,7 @@ Runtime::Runtime(Options resolved)
     : options(std::move(resolved)),
       plan(options.plan == Plan::moving ? kMovingPlan : kNonMovingPlan),
       parts(options) {
+  rcu::adapt_to_sandbox();
   program_activity.forget();
   pager_.emplace(parts.pool, parts.governor, parts.reporter, options.slow_scope_threshold);
   current_ = this;
@@ -95,15 +101,11 @@ void Runtime::stop(Runtime* runtime) noexcept {
     runtime->abandon();
     return;
   }
-  if (this_thread.scope_depth != 0) {
-    fail("the Heap was destroyed inside a Scope; end the Scope first");
+  if (rcu::is_reading()) {
+    fail("the Heap was destroyed inside a Scope or a liburcu read section; end that first");
   }
   runtime->finalize_everything();
   runtime->collector_.reset();
-  runtime->parts.finalization.thread().drain();
-
-  current_phase.advance(Phase::Step::closed);
-  grace_periods.wait();
   clear_all_handles();
   if (runtime->options.stress) renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   current_ = nullptr;
