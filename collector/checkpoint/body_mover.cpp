@@ -29,7 +29,7 @@ void BodyMover::for_each_pinned_array(Function function) const {
   });
 }
 
-bool BodyMover::move(LargeArray* live, Patience patience) {
+bool BodyMover::move(LargeArray* live, Patience patience, std::size_t reserve_bytes) {
   // Moving its neighbours would not free a pinned body's run. This look only saves work.
   for_each_pinned_array([this](const LargeArray& array) {
     table_.region_of(array.forwarding.load().body()).holds_pinned_body = true;
@@ -41,20 +41,23 @@ bool BodyMover::move(LargeArray* live, Patience patience) {
     if (!region.chosen_to_move) continue;
     if (region.holds_pinned_body && patience == Patience::brief) continue;
     // Finishing the batch frees its old bodies, which may make room.
-    if (!try_add_to_batch(*array) && !batch_.empty()) {
+    if (!try_add_to_batch(*array, reserve_bytes) && !batch_.empty()) {
       all_finished &= move_batch(patience);
-      try_add_to_batch(*array);
+      try_add_to_batch(*array, reserve_bytes);
     }
     if (batch_bytes_ >= kBatchBytes) all_finished &= move_batch(patience);
   }
   return move_batch(patience) && all_finished;
 }
 
-bool BodyMover::try_add_to_batch(LargeArray& array) {
+bool BodyMover::try_add_to_batch(LargeArray& array, std::size_t reserve_bytes) {
   const std::size_t bytes = array.body_bytes();
-  // A copy must not take the last of the memory from the mutators.
-  const std::size_t room = pool_.available_bytes(Taker::collector) + space_.free_bytes_for(bytes);
-  if (batch_bytes_ + bytes > room - (room / 8)) return false;
+  // The first body of a batch may use half of what there is even so: a full heap must make
+  // progress.
+  const std::size_t room = pool_.available_bytes(Taker::collector);
+  const bool leaves_reserve = align_up(bytes, kRegionBytes) + reserve_bytes <= room;
+  if (!leaves_reserve && (!batch_.empty() || bytes > (room + space_.free_bytes_for(bytes)) / 2))
+    return false;
   std::byte* destination =
       space_.allocate(bytes, Contents::arbitrary, Colour::from_space, Taker::collector);
   if (destination == nullptr) return false;

@@ -19,14 +19,15 @@ class BodyMover {
   BodyMover(RegionPool& pool, BodySpace& space, Counters& counters)
       : pool_(pool), table_(pool.table()), space_(space), counters_(counters) {}
 
-  // `live` is the marker's list. Returns false if a copy was spoiled by something other than a Pin.
-  bool move(LargeArray* live, Patience patience);
+  // `live` is the marker's list, and `reserve_bytes` is left to the mutators. Returns false if a
+  // copy was spoiled by something other than a Pin.
+  bool move(LargeArray* live, Patience patience, std::size_t reserve_bytes);
 
  private:
   template <class Function>
   void for_each_pinned_array(Function function) const;
 
-  bool try_add_to_batch(LargeArray& array);
+  bool try_add_to_batch(LargeArray& array, std::size_t reserve_bytes);
   bool move_batch(Patience patience);
 
   RegionPool& pool_;

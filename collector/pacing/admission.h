@@ -17,6 +17,7 @@ class AdmissionControl {
 
   void set_limits(std::size_t reserve_bytes, arch::Duration expected_cycle_time);
 
+  [[nodiscard]] std::size_t reserve() const { return reserve_.get(); }
   [[nodiscard]] bool is_short(std::size_t available_bytes) const {
     return available_bytes < reserve_.get();
   }

@@ -9,7 +9,7 @@
 namespace tandem::detail {
 
 // How mutators ask for a cycle and hear of its sweep, without a lock. It outlives every Heap,
-// because a thread that waits for admission is outside any Scope. Relaxed throughout: the bell
+// because a thread that waits for admission is outside any Scope. Mostly relaxed: the bell
 // publishes a request, and the spaces publish what a sweep frees.
 class CycleSignals {
  public:
@@ -20,7 +20,8 @@ class CycleSignals {
   }
   [[nodiscard]] bool is_requested() const { return is_requested_.load(std::memory_order_relaxed); }
 
-  [[nodiscard]] std::uint32_t starts() const { return starts_.load(std::memory_order_relaxed); }
+  // Acquire, so that a request made next does not take the one that this start has met for its own.
+  [[nodiscard]] std::uint32_t starts() const { return starts_.load(std::memory_order_acquire); }
   [[nodiscard]] std::uint32_t sweeps() const { return sweeps_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool is_sweep_coming() const { return starts() != sweeps(); }
 
@@ -32,7 +33,7 @@ class CycleSignals {
   // The collector's.
   void announce_start() {
     is_requested_.store(false, std::memory_order_relaxed);
-    starts_.fetch_add(1, std::memory_order_relaxed);
+    starts_.fetch_add(1, std::memory_order_release);
   }
   void announce_sweep() {
     sweeps_.fetch_add(1, std::memory_order_relaxed);

@@ -36,6 +36,12 @@ class Governor {
   void begin_cycle(std::size_t spare_bytes);
   void end_cycle(std::size_t spare_bytes, std::size_t live_bytes, std::size_t evacuated_bytes);
   std::size_t tolerated_waste(std::size_t live_bytes);
+  // What open Scopes count on, and copies must leave.
+  [[nodiscard]] std::size_t last_reserve() const { return admission_.reserve() / 2; }
+  [[nodiscard]] std::size_t room_for_copies(std::size_t soon_free_bytes) const {
+    return saturating_subtract(pool_.available_bytes(Taker::collector) + soon_free_bytes,
+                               last_reserve());
+  }
 
   // For the pager. Requests a cycle if one is due.
   Advice tick();

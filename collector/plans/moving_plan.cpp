@@ -24,17 +24,16 @@ Reclaimed reclaim(Mechanisms& parts, const MoveGoal& goal) {
   MoveChoice bodies = choose(parts, goal, Space::bodies, SIZE_MAX);
   parts.bodies.sweep(bodies);
 
-  // Small objects take up their room twice until the next cycle; the mutators keep the other half.
-  const std::size_t room =
-      parts.pool.available_bytes(Taker::collector) + parts.copying.dead_bytes();
+  // Small objects take up their room twice until the next cycle.
+  const std::size_t room = parts.governor.room_for_copies(parts.copying.dead_bytes());
   MoveChoice objects = choose(parts, goal, Space::copying, std::max(room / 2, kRegionBytes));
   parts.copying.sweep(objects);
   Mechanisms::end_sweeping();
 
   parts.evacuator.evacuate(objects.chosen_live_bytes());
-  const bool bodies_finished =
-      bodies.chosen_live_bytes() == 0 ||
-      parts.body_mover.move(parts.tracer.marker().live_large_arrays(), goal.patience);
+  const bool bodies_finished = bodies.chosen_live_bytes() == 0 ||
+                               parts.body_mover.move(parts.tracer.marker().live_large_arrays(),
+                                                     goal.patience, parts.governor.last_reserve());
   return {.evacuated_bytes = objects.chosen_region_bytes(),
           .is_unfinished = objects.ran_out_of_budget() || !bodies_finished};
 }

@@ -7,6 +7,7 @@
 #include "collector/pacing/cycle_signals.h"
 #include "collector/threads/activity.h"
 #include "collector/threads/grace_periods.h"
+#include "collector/threads/handle_pool.h"
 
 namespace tandem::detail {
 namespace {
@@ -15,13 +16,19 @@ namespace {
 // belongs to a view that stays open.
 constexpr int kCompactionRounds = 12;
 
+// At the end of a Heap, destructors may make new objects that have destructors.
+constexpr int kFinalRounds = 16;
+
 }  // namespace
 
 CollectorThread::CollectorThread(Mechanisms& parts, const CollectorPlan& plan, bool stress)
-    : parts_(parts),
-      plan_(plan),
-      stress_(stress),
-      thread_(arch::start_thread("tandem-collect", [this] { run(); })) {}
+    : parts_(parts), plan_(plan), stress_(stress) {
+  // The heap opens only if the thread starts, and the lock holds its first cycle until then.
+  const std::lock_guard lock(mutex_);
+  thread_ = arch::start_thread("tandem-collect", [this] { run(); });
+  grace_periods.note_publication();
+  current_phase.advance(Phase::Step::idle);
+}
 
 CollectorThread::~CollectorThread() {
   {
@@ -55,8 +62,6 @@ void CollectorThread::run() {
   for (Job job{}; (job = next_job()) != Job::none;) {
     if (job == Job::compact) {
       compact();
-    } else if (job == Job::finalize_all) {
-      cycle({.amount = MoveGoal::Amount::nothing}, Finalization::Condemn::all);
     } else if (stress_) {
       cycle({.amount = MoveGoal::Amount::everything, .first_cycle = parts_.pool.cycle() + 1});
     } else {
@@ -66,10 +71,21 @@ void CollectorThread::run() {
     ++jobs_finished_;
     job_finished_.notify_all();
   }
-  // Here, and not on the Heap's owner, whose own seccomp filter may refuse membarrier.
-  parts_.finalization.thread().drain();
+  close_heap();
+}
+
+// Here, and not on the Heap's owner, whose own seccomp filter may refuse membarrier.
+void CollectorThread::close_heap() {
+  for (int round = 0;; ++round) {
+    parts_.finalization.thread().drain();
+    bool any_left = false;
+    handle_pool(HandleKind::finalizable).for_each([&](Slot&) { any_left = true; });
+    if (!any_left || round == kFinalRounds) break;
+    cycle({.amount = MoveGoal::Amount::nothing}, Finalization::Condemn::all);
+  }
   current_phase.advance(Phase::Step::closed);
   grace_periods.wait();
+  clear_all_handles();
 }
 
 void CollectorThread::compact() {

@@ -13,11 +13,13 @@ namespace tandem::detail {
 class CollectorThread {
  public:
   // A larger job serves the requests for the smaller ones too.
-  enum class Job : std::uint8_t { none, collect, compact, finalize_all };
+  enum class Job : std::uint8_t { none, collect, compact };
 
   CollectorThread(Mechanisms& parts, const CollectorPlan& plan, bool stress);
   CollectorThread(const CollectorThread&) = delete;
   CollectorThread& operator=(const CollectorThread&) = delete;
+
+  // Runs every destructor that is left, and closes the heap to Scopes.
   ~CollectorThread();
 
   // Outside a Scope. Returns after a run of `job` that began after the call.
@@ -27,6 +29,7 @@ class CollectorThread {
   void run();
   Job next_job();
   void compact();
+  void close_heap();
   Reclaimed cycle(const MoveGoal& goal,
                   Finalization::Condemn condemn = Finalization::Condemn::unreached);
 

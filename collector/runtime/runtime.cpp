@@ -8,14 +8,10 @@
 #include "collector/heap/invariant.h"
 #include "collector/runtime/resolve_options.h"
 #include "collector/threads/activity.h"
-#include "collector/threads/handle_pool.h"
 #include "collector/threads/rcu.h"
 
 namespace tandem::detail {
 namespace {
-
-// Destructors may make new objects that have destructors.
-constexpr int kFinalRounds = 16;
 
 // Acquire and release order one Heap's end before the next one's start.
 constinit std::atomic<bool> heap_exists{false};
@@ -55,15 +51,7 @@ Runtime::Runtime(Options resolved)
   program_activity.forget();
   pager_.emplace(parts.pool, parts.governor, parts.reporter, options.slow_scope_threshold);
   current_ = this;
-  grace_periods.note_publication();
-  current_phase.advance(Phase::Step::idle);
-  try {
-    collector_.emplace(parts, plan, options.stress);
-  } catch (...) {
-    current_phase.advance(Phase::Step::closed);
-    current_ = nullptr;
-    throw;
-  }
+  collector_.emplace(parts, plan, options.stress);
   if (options.stress) renewal_requests.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -85,12 +73,14 @@ Runtime* Runtime::start(const Options& options) {
   try {
     return new Runtime(std::move(resolved));
   } catch (const std::bad_alloc&) {
+    current_ = nullptr;
     heap_exists.store(false, std::memory_order_release);
     throw std::system_error(std::make_error_code(std::errc::not_enough_memory),
                             "tandem: the kernel refused the address space for a heap of " +
                                 std::to_string(cap) +
                                 " bytes; lower max_heap_bytes, or raise ulimit -v");
   } catch (...) {
+    current_ = nullptr;
     heap_exists.store(false, std::memory_order_release);
     throw;
   }
@@ -104,9 +94,7 @@ void Runtime::stop(Runtime* runtime) noexcept {
   if (rcu::is_reading()) {
     fail("the Heap was destroyed inside a Scope or a liburcu read section; end that first");
   }
-  runtime->finalize_everything();
   runtime->collector_.reset();
-  clear_all_handles();
   if (runtime->options.stress) renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   current_ = nullptr;
   delete runtime;
@@ -116,16 +104,6 @@ void Runtime::stop(Runtime* runtime) noexcept {
 void Runtime::abandon() {
   parts.finalization.thread().halt();
   sanitizer::add_leak_roots(parts.pool.touched_memory());
-}
-
-void Runtime::finalize_everything() {
-  for (int round = 0; round < kFinalRounds; ++round) {
-    parts.finalization.thread().drain();
-    bool any_left = false;
-    handle_pool(HandleKind::finalizable).for_each([&](Slot&) { any_left = true; });
-    if (!any_left) return;
-    collector_->run_and_wait(CollectorThread::Job::finalize_all);
-  }
 }
 
 void Runtime::collect() {

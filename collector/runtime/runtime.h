@@ -36,7 +36,6 @@ class Runtime {
  private:
   explicit Runtime(Options resolved);
   void abandon();
-  void finalize_everything();
 
   static Runtime* current_;  // published by the phase
 

@@ -28,7 +28,8 @@ BodySpace::BodySpace(RegionPool& pool) : LineSpace(pool, Space::bodies, kTiers.s
 std::byte* BodySpace::allocate(std::size_t bytes, Contents contents, Colour colour, Taker taker) {
   const std::uint8_t tier = tier_for(bytes);
   const std::size_t shortest = divide_up(bytes, kRegionBytes);
-  const std::size_t affordable = std::max(shortest, pool_.capacity_bytes() / kRegionBytes / 16);
+  const std::size_t affordable =
+      std::max(shortest, pool_.available_bytes(taker) / kRegionBytes / 8);
   const bool shared = tier != kUnshared;
   const Carved carved =
       carve({.least_bytes = bytes,

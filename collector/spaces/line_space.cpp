@@ -14,14 +14,16 @@ constexpr std::size_t kOpenRegionsTried = 4;
 }  // namespace
 
 LineSpace::Carved LineSpace::carve(const Request& request) {
-  if (const Bytes memory = carve_open(request, kOpenRegionsTried); !memory.empty()) return {memory};
+  if (pool_.available_bytes(request.taker) != 0) {
+    if (const Bytes memory = carve_open(request); !memory.empty()) return {memory};
+  }
 
   const std::size_t shortest = divide_up(request.least_bytes, kRegionBytes);
   RegionPool::Run run = pool_.take(request.run_length, request.taker);
   if (run.region == nullptr && shortest < request.run_length) {
     run = pool_.take(shortest, request.taker);
   }
-  if (run.region == nullptr) return {carve_open(request, SIZE_MAX)};
+  if (run.region == nullptr) return {search_open(request)};
 
   run.region->list = request.list;
   run.region->free_lines.insert({0, kLinesPerRegion});
@@ -30,25 +32,40 @@ LineSpace::Carved LineSpace::carve(const Request& request) {
   return {carve_from(*run.region, request), run.is_zeroed};
 }
 
-Bytes LineSpace::carve_open(const Request& request, std::size_t attempts) {
-  for (; attempts > 0; --attempts) {
+// A region with no hole for the request is closed until the next sweep.
+Bytes LineSpace::carve_open(const Request& request) {
+  for (std::size_t tried = 0; tried < kOpenRegionsTried; ++tried) {
     Region* region = lists_[request.list].pop(table_);
     if (region == nullptr) break;
     if (const Bytes memory = carve_from(*region, request); !memory.empty()) return memory;
+    region->close();
   }
   return {};
 }
 
-// Gives up ownership of the region.
+// With the pool empty. The regions that do not serve go back: smaller requests have nothing else.
+Bytes LineSpace::search_open(const Request& request) {
+  IndexStack misfits;
+  Bytes memory;
+  while (Region* region = lists_[request.list].pop(table_)) {
+    memory = carve_from(*region, request);
+    if (!memory.empty()) break;
+    misfits.push(table_.index_of(*region), region->next);
+  }
+  while (const auto index =
+             misfits.pop([this](std::uint32_t at) -> auto& { return table_[at].next; })) {
+    put_back(table_[*index]);
+  }
+  return memory;
+}
+
+// If it succeeds, it gives up ownership of the region.
 Bytes LineSpace::carve_from(Region& region, const Request& request) {
   reach(Point::carving_region);
   const std::size_t line_bytes = region.line_bytes();
   const BitRange lines = region.free_lines.find(divide_up(request.least_bytes, line_bytes),
                                                 divide_up(request.most_bytes, line_bytes));
-  if (lines.count == 0) {
-    region.close();  // what is left waits for the next sweep
-    return {};
-  }
+  if (lines.count == 0) return {};
   const Bytes memory =
       table_.memory(region).subspan(lines.first * line_bytes, lines.count * line_bytes);
   pool_.unpoison(memory);

@@ -49,7 +49,8 @@ class LineSpace : public SpaceBase {
   static LineSet holes(const Region& region, const LineSet& live, std::size_t least);
 
  private:
-  Bytes carve_open(const Request& request, std::size_t attempts);
+  Bytes carve_open(const Request& request);
+  Bytes search_open(const Request& request);
   Bytes carve_from(Region& region, const Request& request);
   void reopen(Region& region);
 };
