@@ -55,13 +55,14 @@ bool AdmissionControl::charge(Mutator& mutator, std::size_t bytes, std::size_t a
 void AdmissionControl::charge_failure(Mutator& mutator) const {
   mutator.debt.longest_wait = longest_wait_;
   mutator.debt.is_starved = true;
+  mutator.debt.sweeps_seen = cycle_signals.sweeps();
   this_thread.admission_is_due = true;
 }
 
 bool AdmissionControl::pay(Mutator& mutator) {
   const AdmissionDebt debt = std::exchange(mutator.debt, {});
   this_thread.admission_is_due = false;
-  if (is_orphaned_by_fork()) return false;
+  if (is_orphaned_by_fork() || cycle_signals.has_closed_since(debt.sweeps_seen)) return false;
 
   arch::Time deadline = arch::Clock::now() + debt.longest_wait;
   std::uint32_t last_sweep = debt.sweeps_seen;
@@ -76,7 +77,9 @@ bool AdmissionControl::pay(Mutator& mutator) {
   for (bool slept = false;; slept = true) {
     const std::uint32_t sweeps = cycle_signals.sweeps();
     const arch::Duration left = deadline - arch::Clock::now();
-    if (static_cast<std::int32_t>(sweeps - last_sweep) > 0 || left < kShortestSleep) return slept;
+    if (static_cast<std::int32_t>(sweeps - last_sweep) > 0 || left < kShortestSleep ||
+        cycle_signals.has_closed_since(debt.sweeps_seen))
+      return slept;
     cycle_signals.wait_for_sweep(sweeps, left);
   }
 }

@@ -40,12 +40,24 @@ class CycleSignals {
     arch::futex_wake_all(sweeps_);
   }
 
+  // At the end of a Heap. Every debt to it lapses, and whoever is waiting goes on.
+  void announce_close() {
+    closed_at_sweep_.store(sweeps() + 1, std::memory_order_relaxed);
+    announce_start();
+    announce_sweep();
+  }
+  [[nodiscard]] bool has_closed_since(std::uint32_t sweeps_seen) const {
+    return closed_at_sweep_.load(std::memory_order_relaxed) - sweeps_seen - 1 <
+           sweeps() - sweeps_seen;
+  }
+
   Doorbell bell;  // the collector listens
 
  private:
   std::atomic<bool> is_requested_{false};
   std::atomic<std::uint32_t> starts_{0};
   std::atomic<std::uint32_t> sweeps_{0};
+  std::atomic<std::uint32_t> closed_at_sweep_{0};
 };
 
 extern constinit CycleSignals cycle_signals;

@@ -86,6 +86,7 @@ void CollectorThread::close_heap() {
   current_phase.advance(Phase::Step::closed);
   grace_periods.wait();
   clear_all_handles();
+  cycle_signals.announce_close();
 }
 
 void CollectorThread::compact() {
