@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstdint>
+#include <initializer_list>
 #include <mutex>
 #include <vector>
 
@@ -15,7 +16,10 @@ namespace tandem::detail {
 // Declare it after the Heap, so that it lets the collector go first.
 class Breakpoint {
  public:
-  explicit Breakpoint(Point point) : point_(point) {
+  explicit Breakpoint(Point point) : Breakpoint({point}) {}
+
+  // Whichever of `points` is reached first.
+  Breakpoint(std::initializer_list<Point> points) : points_(points) {
     const std::lock_guard lock(shared().mutex);
     shared().all.push_back(this);
     if (shared().all.size() == 1) point_hook.store(on_point, std::memory_order_release);
@@ -31,9 +35,10 @@ class Breakpoint {
     if (shared().all.empty()) point_hook.store(nullptr, std::memory_order_release);
   }
 
-  void wait_until_hit() {
+  Point wait_until_hit() {
     std::unique_lock lock(shared().mutex);
     shared().changed.wait(lock, [this] { return was_hit_; });
+    return hit_at_;
   }
 
   [[nodiscard]] bool was_hit() const {
@@ -67,21 +72,24 @@ class Breakpoint {
   static void on_point(Point point) {
     std::unique_lock lock(shared().mutex);
     const auto found = std::ranges::find_if(shared().all, [&](const Breakpoint* breakpoint) {
-      return breakpoint->point_ == point && breakpoint->state_ == State::armed;
+      return breakpoint->state_ == State::armed &&
+             std::ranges::count(breakpoint->points_, point) != 0;
     });
     if (found == shared().all.end()) return;
     Breakpoint& breakpoint = **found;
     breakpoint.state_ = State::parking;
     breakpoint.was_hit_ = true;
+    breakpoint.hit_at_ = point;
     shared().changed.notify_all();
     shared().changed.wait(lock, [&] { return breakpoint.state_ == State::resuming; });
     breakpoint.state_ = State::spent;
     shared().changed.notify_all();
   }
 
-  const Point point_;
+  const std::vector<Point> points_;
   State state_ = State::armed;
   bool was_hit_ = false;
+  Point hit_at_{};
 };
 
 }  // namespace tandem::detail
