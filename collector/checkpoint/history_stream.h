@@ -16,8 +16,8 @@ class HistoryStream {
   // `capacity` is a power of two.
   explicit HistoryStream(std::size_t capacity) : entries_(capacity) {}
 
-  // Never waits. If there is no room, it raises the overflow flag instead.
-  void append(BitRange lines) {
+  // Never waits. If there is no room, it raises the overflow flag instead, and returns false.
+  bool append(BitRange lines) {
     // Relaxed, here and on the swap: a place in the queue publishes nothing.
     std::uint64_t place = reserved_.load(std::memory_order_relaxed);
     do {
@@ -27,11 +27,12 @@ class HistoryStream {
         // Release publishes the queued bits. A plain store would end the release sequence of a
         // writer that came just before.
         overflowed_.exchange(true, std::memory_order_release);
-        return;
+        return false;
       }
     } while (!reserved_.compare_exchange_weak(place, place + 1, std::memory_order_relaxed));
     // Release publishes the queued bits, so that the collector finds them set.
     entry(place).store((lines.first << kCountBits) | lines.count, std::memory_order_release);
+    return true;
   }
 
   // The rest are the collector's.

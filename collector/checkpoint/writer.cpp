@@ -50,7 +50,7 @@ void leave_gate(Checkpoint& checkpoint, const std::byte* written, std::size_t by
     reach(Point::before_queueing);
     if (checkpoint.queued.queue(lines)) {
       reach(Point::before_history);
-      checkpoint.history.append(lines);
+      if (!checkpoint.history.append(lines)) reach(Point::history_stream_full);
     }
   }
   checkpoint.gate.leave();

@@ -40,6 +40,8 @@ enum class Point : std::uint8_t {
   before_queueing,  // it has written the old body
   before_history,   // it has set the queued bits
   found_gate_closed,
+  execution_stream_full,
+  history_stream_full,
   carving_region,  // it has a region to itself
 };
 inline constexpr std::size_t kPointCount = static_cast<std::size_t>(Point::carving_region) + 1;

@@ -21,7 +21,9 @@ class Recollection {
     Object* object = table.object_at(word);
     if (table.mark_bit(object).is_set() || !table.recorded_bit(object).claim()) return;
     reach(Point::store_recorded);
-    if (!stream.try_append(object)) flag_overflow(object);
+    if (stream.try_append(object)) return;
+    reach(Point::execution_stream_full);
+    flag_overflow(object);
   }
 
   // The marker has no room for `object`, and will find it again here.
