@@ -17,6 +17,7 @@ Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait
 }
 
 void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t spare_bytes) {
+  note_mutator_cpu();
   const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
   const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
   if (allocated_.add(bytes) >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {

@@ -25,7 +25,7 @@ constexpr double kRunwayCycles = 1.5;
 
 // Memory is committed this far ahead, which covers the time for which the pager may be kept from a
 // core; and it is kept if it will be used within the second time.
-constexpr Pacer::Seconds kCommitAhead = 10ms;
+constexpr Pacer::Seconds kCommitAhead = 100ms;
 constexpr Pacer::Seconds kKeepAhead = 1s;
 
 constexpr int kLongestBackOff = 6;  // 2^6 periods
@@ -79,7 +79,7 @@ std::size_t Pacer::tolerated_waste(std::size_t live_bytes) const {
 }
 
 std::size_t Pacer::ready_floor() const {
-  return std::min(std::clamp(allocated_in(kCommitAhead), 2 * kMiB, 64 * kMiB),
+  return std::min(std::clamp(allocated_in(kCommitAhead), 4 * kMiB, 64 * kMiB),
                   last_.capacity_bytes / 8);
 }
 

@@ -31,7 +31,13 @@ Pager::~Pager() {
 }
 
 void Pager::run() {
+  arch::Time aged_at = arch::Clock::now();
   while (!is_stopping_.load(std::memory_order_relaxed)) {
+    avoid_mutator_cpus();
+    if (const arch::Time now = arch::Clock::now(); now - aged_at >= kTick) {
+      age_mutator_cpus();
+      aged_at = now;
+    }
     const Governor::Advice advice = governor_.tick();
     report_slow_scopes();
     if (adjust_memory(advice)) continue;

@@ -104,6 +104,7 @@ void CollectorThread::compact() {
 }
 
 Reclaimed CollectorThread::cycle(const MoveGoal& goal, Finalization::Condemn condemn) {
+  avoid_mutator_cpus();
   parts_.pool.start_cycle(parts_.pool.cycle() + 1);
   parts_.governor.begin_cycle(parts_.spare_bytes());
   parts_.trace(condemn);

@@ -3,6 +3,8 @@
 #include <atomic>
 
 #include "collector/threads/doorbell.h"
+#include "collector/threads/placement.h"
+#include "tandem/detail/thread_state.h"
 
 namespace tandem::detail {
 
@@ -12,6 +14,7 @@ class Activity {
  public:
   // Relaxed, all three: the bell publishes the flag, and it guards no data.
   void note() {
+    if (this_thread.mutator != nullptr) note_mutator_cpu();
     if (seen_.load(std::memory_order_relaxed)) return;
     seen_.store(true, std::memory_order_relaxed);
     bell.ring();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collector/threads/mutator.h"
+#include "collector/threads/placement.h"
 #include "collector/threads/rcu.h"
 #include "tandem/detail/thread_state.h"
 
@@ -24,6 +25,7 @@ void GracePeriods::wait() {
   renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   sequence_.add();
   waiting_since_.store(arch::Time::max(), std::memory_order_relaxed);
+  avoid_mutator_cpus();  // the running threads have just shown where they are
 }
 
 arch::Duration GracePeriods::waited(arch::Time now) const {
