@@ -1,0 +1,53 @@
+// Bursts of Roots; and, with --failing-mmap, all that needs a handle when no more can be mapped.
+
+#include <new>
+#include <vector>
+
+#include "stress/harness/failing_mmap.h"
+#include "stress/harness/family.h"
+#include "stress/harness/references.h"
+
+namespace tandem::stress {
+namespace {
+
+// Fails unless `add()` comes to throw std::bad_alloc for want of a mapping.
+template <class Add>
+void exhaust(Add add) {
+  const FailingMmap mmap;
+  expect_throw<std::bad_alloc>("handles never ran out, though mmap fails", [&] {
+    for (std::size_t count = 0; count < (1U << 22); ++count) add();
+  });
+  expect(mmap.has_failed(), "handles ran out, and mmap had not failed");
+}
+
+class Handles final : public Family {
+  bool step(Worker& worker) override {
+    Node* node = worker.pick();
+    const std::vector<Root<Node>> roots(worker.random.magnitude(7), node);
+    for (const Root<Node>& root : roots) expect(root == node, "a copy of a Root leads elsewhere");
+    return true;
+  }
+
+  // No Worker runs now. One that needed a handle would map more, and the tables would grow for
+  // ever.
+  void between_rounds(World& world) override {
+    if (!world.settings.failing_mmap) return;
+    const Root<Array<Member<Node>>>& hub = world.hub.root;
+    std::vector<Root<Array<Member<Node>>>> roots;
+    exhaust([&] { roots.push_back(hub); });
+
+    Scope scope;
+    std::vector<Pin<Array<Member<Node>>>> pins;
+    exhaust([&] { pins.emplace_back(hub.get()); });
+    expect(roots.empty() || roots.back() == hub, "a Root was harmed when mmap failed");
+
+    const Local local = hub.get();
+    exhaust([&] { scope.renew(); });
+    expect(local == hub, "a Local was harmed when mmap failed");
+  }
+};
+
+const bool kHasHandles = add_family<Handles>("handles", 2);
+
+}  // namespace
+}  // namespace tandem::stress

@@ -1,0 +1,63 @@
+#include "stress/harness/run.h"
+
+#include <chrono>
+#include <cinttypes>
+#include <cstdio>
+#include <string>
+
+#include "stress/harness/hook.h"
+#include "stress/harness/session.h"
+
+namespace tandem::stress {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::string names_of(const PointSet& points) {
+  std::string names;
+  for (std::size_t at = 0; at < kPointCount; ++at) {
+    if (points[at]) names.append(" ").append(name_of(static_cast<Point>(at)));
+  }
+  return points.none() ? " none" : names;
+}
+
+void print_totals(const HeapSettings& settings, std::uint64_t operations, const Stats& stats) {
+  std::printf("%s: %" PRIu64 " operations, %" PRIu64 " cycles, %" PRIu64 " objects and %" PRIu64
+              " bodies moved, %" PRIu64 " history entries, %" PRIu64 " FromSpace stores\n",
+              describe(settings).c_str(), operations, stats.cycles, stats.objects_moved,
+              stats.large_objects_moved, stats.history_entries, stats.fromspace_stores);
+}
+
+}  // namespace
+
+std::uint64_t run(const Request& request) {
+  Random random(request.seed);
+  std::uint64_t total = 0;
+  PointSet covered;
+  for (const HeapSettings& settings : request.heaps) {
+    Session session(settings, random.next());
+    const Clock::time_point end = Clock::now() + (request.duration / std::ssize(request.heaps));
+    // No other kind of Heap is sure to pass every point.
+    const bool must_cover = request.cover && settings.plan == Plan::moving && settings.stress;
+    std::uint64_t operations = 0;
+    do {
+      const RoundResult result = session.run_round(
+          {.threads = request.threads != 0 ? request.threads : some_threads(random),
+           .delays = request.delays,
+           .freeze = request.freeze});
+      operations += result.operations;
+      covered |= request.freeze ? result.frozen_at : points_reached();
+      if (must_cover && !covered.all() && Clock::now() > end + request.stall_limit) {
+        fail(("stalled: these points were never covered:" + names_of(~covered)).c_str());
+      }
+    } while (Clock::now() < end || (must_cover && !covered.all()));
+    print_totals(settings, operations, session.heap().stats());
+    total += operations;
+  }
+  std::printf("points not %s:%s\n", request.freeze ? "frozen at" : "reached",
+              names_of(~covered).c_str());
+  if (request.cover && !covered.all()) fail("--cover needs the moving plan with stress on");
+  return total;
+}
+
+}  // namespace tandem::stress

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "tandem/options.h"
+
+namespace tandem::stress {
+
+inline constexpr std::size_t kMostThreads = 1024;
+
+// Fixed for the life of one Heap.
+struct HeapSettings {
+  Plan plan = Plan::moving;
+  bool stress = false;
+  std::size_t most_threads = 1;
+  bool failing_mmap = false;
+  std::vector<std::string> families;  // empty: all
+};
+
+// Fixed for one round: threads start, work and exit, and then the whole graph is audited.
+struct RoundSettings {
+  std::size_t threads = 1;
+  bool delays = false;
+  bool freeze = false;
+};
+
+}  // namespace tandem::stress
