@@ -20,7 +20,7 @@ namespace {
 template <class T>
 class Plain {
  public:
-  using element_type = std::remove_extent_t<T>;  // NOLINT(readability-identifier-naming)
+  using element_type = std::remove_extent_t<T>;
 
   Plain() = default;
   explicit Plain(void* memory) : pointer_(static_cast<element_type*>(memory)) {

@@ -7,8 +7,6 @@
 
 namespace tandem::latency {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): T[] is how a smart pointer names an array.
-
 // The part of the manager interface that is the same wherever a reference is a Pointer<T> and an
 // array is a C array. Such managers have no Scopes and are never shown an object's fields.
 template <template <class> class Pointer>
@@ -48,7 +46,5 @@ class NativeManager : public Subject {
     return std::move(array[index]);
   }
 };
-
-// NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace tandem::latency

@@ -57,7 +57,7 @@ TEST(Mmu, NeedsARunAsLongAsTheWindow) {
 }
 
 TEST(Mmu, AgreesWithTryingEveryWindow) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp)
+  std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {
     std::vector<Pause> pauses;
     std::vector<int> paused;  // By nanosecond.

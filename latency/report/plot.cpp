@@ -12,7 +12,8 @@ namespace {
 
 // The only words that reach the script are the built-in names of workloads and managers.
 constexpr std::string_view kPreamble = R"(set terminal pngcairo noenhanced size {},{} font ',10'
-set multiplot layout {},{} title 'Latency by percentile, by the wall clock; a dot marks the maximum'
+set multiplot layout {},{} title \
+  'Latency by the wall clock. A dot marks the maximum, and a cross the worst own stall.'
 set logscale xy
 set grid linetype 1 linecolor rgb '#e4e4e4'
 set key top left reverse Left samplen 2
@@ -62,12 +63,16 @@ std::string plot_script(std::span<const Row> rows) {
           colours.try_emplace(name, kColours[colours.size() % kColours.size()]).first->second;
       command += fmt::format(
           "{} '-' with lines linewidth 2 linecolor rgb '{}' title '{}',"
-          " '-' with points pointtype 7 linecolor rgb '{}' notitle",
-          data.empty() ? "" : ",", colour, name, colour);
-      const Histogram latency = merged_recording(*row).latency;
+          " '-' with points pointtype 7 linecolor rgb '{}' notitle,"
+          " '-' with points pointtype 2 pointsize 1.5 linewidth 2 linecolor rgb '{}' notitle",
+          data.empty() ? "" : ",", colour, name, colour, colour);
+      const Recording recording = merged_recording(*row);
+      const Histogram& latency = recording.latency;
       std::string maximum;
       data += curve(latency, maximum);
-      data += fmt::format("e\n{}e\n", maximum);
+      // With no own stall, the cross lies below the axes.
+      data += fmt::format("e\n{}e\n{} {}\ne\n", maximum, latency.count(),
+                          std::max(to_micros(recording.own_stalls.max()), 0.001));
       highest = std::max(highest, to_micros(latency.max()));
       most_operations = std::max(most_operations, static_cast<double>(latency.count()));
     }

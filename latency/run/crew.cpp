@@ -39,7 +39,7 @@ Measurement run_crew(const RunSpec& spec, Subject& subject,
   std::vector<std::thread> threads;
   Measurement result;
   // Unwinding past waiting threads would hang; terminating reports the exception.
-  [&]() noexcept {  // NOLINT(bugprone-exception-escape)
+  [&]() noexcept {
     for (unsigned index = 0; index < spec.threads; ++index) {
       threads.emplace_back(body, index, std::ref(workers.emplace_back(spec.window, rendezvous)));
     }
