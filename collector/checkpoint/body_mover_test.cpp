@@ -134,7 +134,9 @@ TEST_P(LargeCopy, MakesOneEntryForAHotLineOneForALongRangeAndNoneForReads) {
 TEST_P(LargeCopy, LosesNothingWhenTheHistoryOverflows) {
   SteeredThread collector = steer_compaction(heap);
   collector.run_to(Point::body_copied_once);
-  for (std::size_t line = 0; line < kLines; ++line) write(line * kWordsPerLine);
+  steer_mutator(Point::history_stream_full, [&] {
+    for (std::size_t line = 0; line < kLines; ++line) write(line * kWordsPerLine);
+  }).finish();
   collector.finish();
   EXPECT_TRUE(matches_shadow());
   EXPECT_LT(heap.stats().history_entries, kLines);

@@ -80,12 +80,12 @@ TEST_P(Trace, LosesNothingWhenAnExecutionStreamOverflows) {
   SteeredThread collector = steer_collection(heap);
   collector.run_to(Point::roots_read);
   const auto before = heap.stats().fromspace_stores;
-  in_scope([&] {
+  steer_mutator(Point::execution_stream_full, [&] {
     std::vector<Node*> hidden(kCount);
     for (std::size_t i = 0; i < kCount; ++i) hidden[i] = shelf->exchange(i, nullptr);
     collector.run_to(Point::trace_ending);
     for (std::size_t i = 0; i < kCount; ++i) shelf->set(i, hidden[i]);
-  });
+  }).finish();
   collector.finish();
   EXPECT_EQ(deaths_after_a_cycle(), 0);
   EXPECT_EQ(heap.stats().fromspace_stores, before + kCount);

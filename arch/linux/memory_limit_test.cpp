@@ -1,0 +1,63 @@
+#include "arch/linux/memory_limit.h"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace tandem::detail::arch {
+namespace {
+
+// A made-up `proc` and `sys`.
+class CgroupLimit : public ::testing::Test {
+ public:
+  ~CgroupLimit() override { std::filesystem::remove_all(root_); }
+
+  void write(const char* path, const char* text) const {
+    std::filesystem::create_directories((root_ / path).parent_path());
+    std::ofstream(root_ / path) << text;
+  }
+  [[nodiscard]] std::size_t limit() const { return cgroup_memory_limit(root_); }
+
+ private:
+  std::filesystem::path root_ = ::testing::TempDir() + "tandem-cgroup-" + std::to_string(getpid());
+};
+
+TEST_F(CgroupLimit, IsAbsentWithoutFilesOrANumber) {
+  EXPECT_EQ(limit(), SIZE_MAX);
+  write("proc/self/cgroup", "0::/service\n");
+  EXPECT_EQ(limit(), SIZE_MAX);
+  for (const char* text : {"max\n", "", "lots\n", "99999999999999999999999\n"}) {
+    write("sys/fs/cgroup/service/memory.max", text);
+    EXPECT_EQ(limit(), SIZE_MAX) << text;
+  }
+}
+
+TEST_F(CgroupLimit, IsTheTightestOfAVersion2GroupAndItsAncestors) {
+  write("proc/self/cgroup", "0::/slice/with:colon/service\n");
+  write("sys/fs/cgroup/slice/other/memory.max", "1\n");
+  write("sys/fs/cgroup/slice/with:colon/service/memory.max", "3000\n");
+  EXPECT_EQ(limit(), 3000U);
+  write("sys/fs/cgroup/slice/with:colon/memory.max", "max\n");
+  write("sys/fs/cgroup/slice/memory.max", "2000\n");
+  EXPECT_EQ(limit(), 2000U);
+}
+
+TEST_F(CgroupLimit, ComesFromTheVersion1MemoryControllerAlone) {
+  write("proc/self/cgroup", "5:cpu,cpuacct:/a\n4:name=memory:/a\n3:blkio,memory:/b\n0::/\n");
+  write("sys/fs/cgroup/memory/a/memory.limit_in_bytes", "1\n");
+  write("sys/fs/cgroup/memory/b/memory.limit_in_bytes", "5000\n");
+  EXPECT_EQ(limit(), 5000U);
+}
+
+TEST_F(CgroupLimit, IsFoundAtTheTopOfTheMountInAContainer) {
+  write("proc/self/cgroup", "3:memory:/docker/not-mounted\n");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n");
+  EXPECT_EQ(limit(), 7000U);
+}
+
+}  // namespace
+}  // namespace tandem::detail::arch

@@ -1,0 +1,139 @@
+#include "collector/heap/region_pool.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <thread>
+#include <vector>
+
+namespace tandem::detail {
+namespace {
+
+constexpr std::size_t kCap = std::size_t{8} << 20;
+
+RegionPool::Settings settings(std::size_t cap = kCap) {
+  return {.cap_bytes = cap, .address_space_bytes = 4 * cap, .huge_pages = true, .poison = false};
+}
+
+std::vector<Region*> take_all(RegionPool& pool, Taker taker) {
+  std::vector<Region*> regions;
+  while (Region* region = pool.take(1, taker).region) regions.push_back(region);
+  return regions;
+}
+
+TEST(RegionPool, StopsMutatorsShortOfTheCapAndTheCollectorAtIt) {
+  RegionPool pool(settings());
+  const std::vector<Region*> regions = take_all(pool, Taker::mutator);
+  EXPECT_EQ(regions.size() * kRegionBytes, pool.capacity_bytes());
+  EXPECT_GT(pool.capacity_bytes(), kCap / 2);
+  EXPECT_EQ(pool.available_bytes(Taker::mutator), 0U);
+  EXPECT_FALSE(take_all(pool, Taker::collector).empty());
+  EXPECT_LE(pool.committed_bytes(), kCap);
+  EXPECT_FALSE(pool.commit_some());
+}
+
+TEST(RegionPool, LosesNothingToARequestThatItRefuses) {
+  RegionPool pool(settings());
+  const std::size_t all = pool.capacity_bytes() / kRegionBytes;
+  EXPECT_EQ(pool.take(all + 1, Taker::mutator).region, nullptr);
+  EXPECT_EQ(pool.used_bytes(), 0U);
+  EXPECT_NE(pool.take(all, Taker::mutator).region, nullptr);
+}
+
+TEST(RegionPool, CountsSideMemoryAgainstTheCap) {
+  const RegionPool pool(settings());
+  const std::size_t capacity = pool.capacity_bytes();
+  const std::size_t committed = pool.committed_bytes();
+  const SideVector<std::byte> side(4 * kRegionBytes);
+  EXPECT_LE(pool.capacity_bytes(), capacity - (3 * kRegionBytes));
+  EXPECT_EQ(pool.committed_bytes(), committed + side.size());
+}
+
+TEST(RegionPool, LeadsFromAnyAddressOfARunToItsFirstRegionUntilItIsFreed) {
+  RegionPool pool(settings());
+  Region& run = *pool.take(3, Taker::mutator).region;
+  run.space.store(Space::bodies);
+  const Bytes memory = pool.table().memory(run);
+  EXPECT_EQ(memory.size(), 3 * kRegionBytes);
+  EXPECT_EQ(&pool.table().region_of(&memory.back()), &run);
+  std::size_t runs = 0;
+  pool.for_each_region([&](Region&) { ++runs; });
+  EXPECT_EQ(runs, 1U);
+
+  pool.free(run);
+  EXPECT_EQ(pool.used_bytes(), 0U);
+  EXPECT_EQ(&pool.table().region_of(&memory.back()), &pool.table()[pool.table().index_of(run) + 2]);
+}
+
+TEST(RegionPool, FindsARunInAScatteredHeapWithinTheCap) {
+  RegionPool pool(settings());
+  const std::vector<Region*> regions = take_all(pool, Taker::mutator);
+  for (std::size_t i = 0; i < regions.size(); i += 2) pool.free(*regions[i]);
+  EXPECT_NE(pool.take(regions.size() / 2, Taker::mutator).region, nullptr);
+  EXPECT_LE(pool.committed_bytes(), kCap);
+}
+
+TEST(RegionPool, CallsMemoryZeroedOnlyOnceItHasBeenGivenBack) {
+  RegionPool pool(settings());
+  const auto take_and_soil = [&] {
+    const RegionPool::Run run = pool.take(2, Taker::mutator);
+    const Bytes memory = pool.table().memory(*run.region);
+    EXPECT_EQ(run.is_zeroed, std::ranges::count(memory, std::byte{0}) == std::ssize(memory));
+    std::ranges::fill(memory, std::byte{1});
+    pool.free(*run.region);
+    return run.is_zeroed;
+  };
+  const std::size_t empty = pool.committed_bytes();
+  EXPECT_TRUE(take_and_soil());
+  EXPECT_FALSE(take_and_soil());
+  EXPECT_EQ(pool.ready_bytes(), 2 * kRegionBytes);
+  while (pool.release_some()) {
+  }
+  EXPECT_EQ(pool.ready_bytes(), 0U);
+  EXPECT_LT(pool.committed_bytes(), empty + kRegionBytes);
+  EXPECT_TRUE(take_and_soil());
+}
+
+TEST(RegionPool, SparesMutatorsTheCommitOfWhatWasCommittedAhead) {
+  for (const std::size_t cap : {kCap, 8 * kCap}) {  // the larger has steps of a huge page
+    RegionPool pool(settings(cap));
+    ASSERT_TRUE(pool.commit_some());
+    EXPECT_EQ(pool.ready_bytes(), pool.step_bytes());
+    while (pool.ready_bytes() != 0) pool.take(1, Taker::mutator);
+    EXPECT_EQ(pool.mutator_commits(), 0U);
+    pool.take(1, Taker::mutator);
+    EXPECT_EQ(pool.mutator_commits(), 1U);
+  }
+}
+
+TEST(RegionPool, GivesEachRegionToOneOfManyTakersAndReleasesNoneInUse) {
+  RegionPool pool(settings());
+  std::vector<std::vector<Region*>> taken(3);
+  std::vector<std::thread> takers;
+  takers.reserve(taken.size());
+  for (std::vector<Region*>& regions : taken) {
+    takers.emplace_back([&] {
+      while (Region* region = pool.take(1, Taker::mutator).region) {
+        pool.table().memory(*region).front() = std::byte{1};
+        regions.push_back(region);
+        pool.commit_some();
+        pool.release_some();
+      }
+    });
+  }
+  for (std::thread& taker : takers) taker.join();
+
+  std::set<Region*> distinct;
+  for (const std::vector<Region*>& regions : taken) {
+    for (Region* region : regions) {
+      EXPECT_TRUE(distinct.insert(region).second);
+      EXPECT_TRUE(pool.table().memory(*region).front() == std::byte{1});
+    }
+  }
+  EXPECT_EQ(distinct.size() * kRegionBytes, pool.capacity_bytes());
+}
+
+}  // namespace
+}  // namespace tandem::detail
