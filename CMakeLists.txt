@@ -19,6 +19,7 @@ option(TANDEM_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 include(cmake/Library.cmake)
+include(cmake/Install.cmake)
 
 if(TANDEM_BUILD_TOOLS)
   add_subdirectory(latency)
@@ -28,3 +29,12 @@ endif()
 if(TANDEM_BUILD_TOOLS OR TANDEM_TESTING)
   add_subdirectory(stress)
 endif()
+
+if(TANDEM_TESTING)
+  add_subdirectory(tests)
+endif()
+
+# ./dev makes unity builds, and names the exceptions.
+foreach(target IN LISTS TANDEM_NO_UNITY)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+endforeach()

@@ -30,6 +30,13 @@ tandem_add_library(tandem)
 add_library(tandem::tandem ALIAS tandem)
 set_target_properties(tandem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
+# The same library, with the headers' checks for misuse turned on.
+add_library(tandem_checked INTERFACE)
+add_library(tandem::checked ALIAS tandem_checked)
+set_target_properties(tandem_checked PROPERTIES EXPORT_NAME checked)
+target_compile_definitions(tandem_checked INTERFACE TANDEM_CHECKED)
+target_link_libraries(tandem_checked INTERFACE tandem)
+
 if(unit_tests)
   tandem_add_test(tandem_test SOURCES ${unit_tests} LIBRARIES tandem::tandem)
 endif()

@@ -1,0 +1,15 @@
+# Configures the library alone where CMake and pkg-config can find nothing but liburcu.
+# cmake -DROOT=... -DSCRATCH=... -DCXX=... -DGENERATOR=... -P dependencies_test.cmake
+cmake_minimum_required(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/run.cmake)
+
+file(REMOVE_RECURSE ${SCRATCH})
+run(pkg-config --variable=pcfiledir liburcu-memb)
+file(COPY ${output}/liburcu-memb.pc DESTINATION ${SCRATCH}/pkgconfig)
+set(ENV{PKG_CONFIG_LIBDIR} ${SCRATCH}/pkgconfig)
+unset(ENV{PKG_CONFIG_PATH})
+
+run(${CMAKE_COMMAND} -G ${GENERATOR} -S ${ROOT} -B ${SCRATCH}/build -DCMAKE_CXX_COMPILER=${CXX}
+    -DBUILD_TESTING=OFF -DTANDEM_BUILD_TOOLS=OFF -DCMAKE_FIND_ROOT_PATH=${SCRATCH}/nothing
+    -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
+    -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER)
