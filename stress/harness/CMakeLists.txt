@@ -14,3 +14,28 @@ set_source_files_properties(request.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(tandem-stress $<TARGET_OBJECTS:tandem_stress_objects>)
 target_link_libraries(tandem-stress PRIVATE tandem::tandem ${CMAKE_DL_LIBS})
+
+if(NOT TANDEM_TESTING)
+  return()
+endif()
+
+tandem_add_test(stress_test SOURCES drift_test.cpp drift.cpp)
+
+function(add_stress_test name)
+  add_test(NAME Stress.${name} COMMAND tandem-stress ${ARGN})
+  set_tests_properties(Stress.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_stress_test(every_kind_of_heap --duration 2s --failing-mmap)
+add_stress_test(one_thread --duration 1ms --threads 1)
+add_stress_test(64_threads --duration 1ms --threads 64 --stress on)
+# Two of the points are reached only when a stream is full.
+add_stress_test(delays_at_every_point --duration 2s --delays --cover --stress on)
+add_stress_test(frozen_at_every_point --duration 1ms --delays --freeze --cover --stress on
+                --threads 3)
+set_tests_properties(Stress.one_thread Stress.64_threads Stress.delays_at_every_point
+                     Stress.frozen_at_every_point PROPERTIES LABELS any_page_size)
+
+add_stress_test(refuses_a_duration_without_a_unit --soak 8)
+set_tests_properties(Stress.refuses_a_duration_without_a_unit PROPERTIES
+                     PASS_REGULAR_EXPRESSION "--soak: Missing mandatory unit")

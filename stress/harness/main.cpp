@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
   install_hook();
 
   const auto start = std::chrono::steady_clock::now();
-  const std::uint64_t operations = run(request);
+  const std::uint64_t operations = request.soak ? soak(request) : run(request);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   std::printf("PASSED: %" PRIu64 " checked operations in %.1f s, %.2f M a second\n", operations,
               elapsed.count(), static_cast<double>(operations) / elapsed.count() / 1e6);

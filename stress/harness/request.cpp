@@ -51,7 +51,7 @@ std::variant<Request, int> parse_command_line(int argc, const char* const* argv)
   app.add_option("--stress", stress, "The Heap's option (default: both)")
       ->delimiter(',')
       ->check(CLI::IsMember(stress));
-  app.add_option("--only", heap.families, "Families of operations (default: all)")
+  app.add_option("--only", heap.families, "Families of operations, beside members (default: all)")
       ->delimiter(',')
       ->check(CLI::IsMember(families));
   auto* delays = app.add_flag("--delays", request.delays, "Delay threads at the named points");

@@ -43,6 +43,7 @@ std::uint64_t run(const Request& request) {
     do {
       const RoundResult result = session.run_round(
           {.threads = request.threads != 0 ? request.threads : some_threads(random),
+           .varies_mix = random.one_in(2),
            .delays = request.delays,
            .freeze = request.freeze});
       operations += result.operations;

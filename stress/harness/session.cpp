@@ -67,19 +67,13 @@ Session::Session(HeapSettings settings, std::uint64_t seed)
   set_circumstances(describe(settings_) + ", starting");
   heap_ = start_heap(settings_);
   const Scope scope;
-  world_.reset(new World{.settings = settings_, .heap = *heap_, .shadow = shadow_});
-  for (const FamilyEntry& entry : all_families()) {
-    if (!settings_.families.empty() && std::ranges::count(settings_.families, entry.name) == 0) {
-      continue;
-    }
-    families_.push_back(entry.make(*world_));
-    lottery_.insert(lottery_.end(), entry.weight, families_.back().get());
-  }
+  world_.emplace(settings_, *heap_, shadow_);
+  lottery_.emplace(*world_);
 }
 
 Session::~Session() {
   set_circumstances(describe(settings_) + ", ending");
-  families_.clear();
+  lottery_.reset();
   heap_.reset();
   expect(!world_->hub.root, "a Root outlived its Heap, and is not null");
   expect_equal("the number of destructors that the Heap's end did not run",
@@ -91,6 +85,7 @@ RoundResult Session::run_round(const RoundSettings& round) {
                     std::to_string(round.threads) + " threads" + (round.delays ? ", delays" : ""));
   note_progress();
   set_delays(round.delays, random_);
+  lottery_->set_odds(round.varies_mix, random_);
   for (Seat& seat : crew.seats) seat.operations.set(0);
   crew.size.set(round.threads);
 
@@ -118,7 +113,7 @@ RoundResult Session::run_round(const RoundSettings& round) {
   note_progress();
   set_detail("after the round");
   audit();
-  for (const auto& family : families_) family->between_rounds(*world_);
+  lottery_->for_each([&](Family& family) { family.between_rounds(*world_); });
   return result;
 }
 
@@ -135,7 +130,7 @@ void Session::work(Worker& worker, std::vector<double>& batch_nanoseconds) {
       for (std::size_t steps = std::min(left, worker.random.magnitude(8)); steps != 0; --steps) {
         --left;
         try {
-          if (worker.random.among(lottery_)->step(worker)) own_seat->operations.set(++operations);
+          if (lottery_->draw(worker.random).step(worker)) own_seat->operations.set(++operations);
         } catch (const std::bad_alloc&) {
           worker.check_hand();  // the heap is at its cap, which must harm nothing
         }
@@ -167,7 +162,7 @@ void Session::audit() {
     const Scope scope;
     Audit audit(*world_);
     audit.reach_all(world_->hub);
-    for (const auto& family : families_) family->audit(audit);
+    lottery_->for_each([&](Family& family) { family.audit(audit); });
     reached = audit.finish();
   }
   shadow_.recycle(reached);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "stress/harness/family.h"
 #include "stress/harness/freezer.h"
+#include "stress/harness/lottery.h"
 
 namespace tandem::stress {
 
@@ -40,9 +40,8 @@ class Session {
   Random random_;
   Shadow shadow_;  // it outlives the Heap, whose end runs destructors
   std::unique_ptr<Heap> heap_;
-  std::unique_ptr<World> world_;
-  std::vector<std::unique_ptr<Family>> families_;
-  std::vector<Family*> lottery_;  // each family as often as its weight
+  std::optional<World> world_;
+  std::optional<Lottery> lottery_;
   PointSet not_yet_frozen_at_;
   std::size_t rounds_ = 0;
 };

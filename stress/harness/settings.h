@@ -22,6 +22,7 @@ struct HeapSettings {
 // Fixed for one round: threads start, work and exit, and then the whole graph is audited.
 struct RoundSettings {
   std::size_t threads = 1;
+  bool varies_mix = false;
   bool delays = false;
   bool freeze = false;
 };

@@ -20,6 +20,9 @@ struct SharedArray {
 
 // What the families have in common. It is made inside a Scope.
 struct World {
+  World(const HeapSettings& its_settings, Heap& its_heap, Shadow& its_shadow)
+      : settings(its_settings), heap(its_heap), shadow(its_shadow) {}
+
   // Fails unless `node` is whole, and alive in the shadow.
   Record& record_of(const Node& node) const {
     Record& record = shadow[id_of(&node)];

@@ -1,0 +1,82 @@
+# The planted faults.
+#
+# plant(fault file old new [flags of tandem-stress...]) replaces `old`, which must occur exactly
+# once, in a copy of collector/`file`. In `new`, OLD stands for `old`, and PLANTED is true if this
+# fault is the one selected. With none selected, the copy must behave as the original does.
+
+# Tracing.
+plant(unrecorded_fromspace_store trace/recollection.h
+      "!table.contains(word)" "OLD || PLANTED")
+plant(lost_execution_stream_overflow trace/recollection.h
+      "reach(Point::execution_stream_full);" "OLD if (PLANTED) return;" --only roots)
+plant(no_grace_period_after_recording_on trace/tracer.cpp
+      "grace_periods.wait();\n  reach(Point::recording_on);" "if (!PLANTED) OLD" --only newborn)
+plant(no_grace_period_before_roots trace/tracer.cpp
+      "grace_periods.wait();\n  reach(Point::new_objects_live);" "if (!PLANTED) OLD"
+      --only constructors)
+plant(no_grace_period_at_trace_ending trace/tracer.cpp
+      "reach(Point::trace_ending);" "OLD if (!PLANTED)" --only roots)
+plant(marker_does_not_heal trace/marker.cpp
+      "reach(Point::marker_healing);" "OLD if (PLANTED) return header.forwardee();")
+plant(local_parked_without_barrier threads/locals.cpp
+      "local->handle_->store(local->pointer_);"
+      "if (PLANTED) local->handle_->poke(stored_word(local->pointer_)); else OLD" --only scopes)
+plant(members_of_dying_objects_freed lifetime/finalization.cpp
+      "marker_.shade_from(*slot);" "if (!PLANTED) OLD" --only destructors)
+
+# The rewind goes back to where the last one ended.
+plant(floor_not_raised runtime/scope_entry.cpp
+      "void rewind() {"
+      "OLD static thread_local ThreadState last;
+       if (PLANTED && last.limit == this_thread.limit) this_thread.floor = last.floor;
+       last = this_thread;")
+
+# Moving small objects.
+plant(no_grace_period_after_arming evacuate/evacuator.cpp
+      "grace_periods.wait();\n  reach(Point::evacuation_armed);" "if (!PLANTED) OLD" --only fields)
+plant(no_grace_period_after_clearing_holds evacuate/evacuator.cpp
+      "reach(Point::holds_cleared);" "OLD if (!PLANTED)" --only fields)
+plant(ignored_hold evacuate/evacuator.cpp
+      "header.has(Header::kHeld)" "(OLD && !PLANTED)" --only fields)
+plant(ignored_hold_during_copy evacuate/evacuator.cpp
+      "reach(Point::object_copied);" "OLD if (PLANTED) header = header_of(object).peek();"
+      --only fields)
+plant(ignored_pin evacuate/evacuator.cpp
+      "hold_pinned_objects();" "if (!PLANTED) OLD" --only pins)
+plant(identity_hash_not_stored evacuate/evacuator.cpp
+      "if (stores_hash)" "if (stores_hash && !PLANTED)" --only fields)
+
+# Moving large bodies.
+plant(no_grace_period_after_tagging checkpoint/body_mover.cpp
+      "grace_periods.wait();\n  for_each_pinned_array" "if (!PLANTED) OLD" --only words)
+plant(no_grace_period_before_release checkpoint/body_mover.cpp
+      "grace_periods.wait();\n  for (Checkpoint&" "if (!PLANTED) OLD" --only slow_reads)
+plant(ignored_body_pin checkpoint/body_mover.cpp
+      "!table_.contains(word)" "OLD || PLANTED" --only pins)
+plant(dropped_history_entry checkpoint/writer.cpp
+      "checkpoint.queued.queue(lines)" "OLD && !PLANTED" --only words)
+plant(lost_history_overflow checkpoint/body_copy.cpp
+      "checkpoint_.history.take_overflow()" "OLD && !PLANTED" --only words)
+plant(clear_after_copy checkpoint/body_copy.cpp
+      "copy(run);" "OLD if (PLANTED) checkpoint_.queued.claim(run, [](BitRange) {});" --only words)
+plant(gate_without_entry_count checkpoint/gate.h
+      "kEntry + kInside" "PLANTED ? kInside : OLD" --only words)
+plant(gate_closed_on_a_writer checkpoint/gate.h
+      "(bits_ & kInsideMask) == 0" "OLD || PLANTED" --only words)
+plant(writer_does_not_swap checkpoint/writer.cpp
+      "checkpoint.swap_bodies();" "if (!PLANTED) OLD" --only words)
+
+# Waits inside a Scope, which lose no data: only a frozen thread shows them.
+plant(writer_waits_for_collector checkpoint/writer.cpp
+      "reach(Point::found_gate_closed);"
+      "OLD while (PLANTED && checkpoint.array.forwarding.load().is_tagged()) sched_yield();"
+      --only words --freeze --stall-limit 2s)
+plant(writer_waits_for_writer checkpoint/writer.cpp
+      "reach(Point::before_gate);"
+      "OLD while (PLANTED && !checkpoint.gate.read().is_empty() &&
+                  !checkpoint.gate.read().is_closed()) sched_yield();"
+      --only words --freeze --stall-limit 2s)
+
+# The library's own checks stand aside, so that it is the harness that finds each fault.
+substitute(heap/invariant.h "if (!holds)" "if (!holds && stress::selected_fault().empty())")
+substitute(trace/tracer.cpp "!marker_.drain()" "!stress::selected_fault().empty() || !marker_.drain()")
