@@ -73,7 +73,7 @@ void leave_scope() noexcept {
   }
   rewind();
   this_thread.limit = 0;
-  this_thread.stores_are_plain = false;
+  this_thread.stores_are_plain = this_thread.ledger_is_current = false;
   this_thread.scope_depth = 0;
   this_thread.mutator->scope_sequence.set(0);
   sanitizer::release(this_thread.mutator);

@@ -27,11 +27,12 @@ class Array {
   Array(const Array&) = delete;
   Array& operator=(const Array&) = delete;
 
-  [[nodiscard]] std::size_t size() const noexcept { return detail::array_length(this); }
+  [[nodiscard]] std::size_t size() const noexcept { return detail::array_length<T>(this); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   [[nodiscard]] value_type get(std::size_t index) const {
-    return Element::load(detail::element_to_read<T>(this, index));
+    const detail::check::OpenElements elements;
+    return Element::load(to_read(index, elements));
   }
 
   void set(std::size_t index, const value_type& value) {
@@ -50,7 +51,8 @@ class Array {
   // One field of an element, at the cost of that field alone: get(0, &Table::count).
   template <class F, class Owner>
   [[nodiscard]] auto get(std::size_t index, F Owner::* field) const {
-    return detail::Field<F>::load(detail::element_to_read<T>(this, index).*field);
+    const detail::check::OpenElements elements;
+    return detail::Field<F>::load(to_read(index, elements).*field);
   }
   template <class F, class Owner>
   void set(std::size_t index, F Owner::* field, const typename detail::Field<F>::Value& value) {
@@ -89,6 +91,12 @@ class Array {
   }
   [[nodiscard]] ArrayView<const T> read() const { return read(0, size()); }
   [[nodiscard]] ArrayView<T> write() { return write(0, size()); }
+
+ private:
+  [[nodiscard, gnu::always_inline]] const T& to_read(
+      std::size_t index, const detail::check::OpenElements& elements) const {
+    return *elements.open(this, __builtin_addressof(detail::element_to_read<T>(this, index)), 1);
+  }
 };
 
 namespace detail {
@@ -109,13 +117,14 @@ template <class T, Contents TheContents>
   static_assert(alignof(T) <= kMaxElementAlignment, "tandem: elements are aligned to 1024 at most");
   const TypeInfo& type = kTypeInfo<T, Shape::array>;
   if (length > kMaxInlineArrayBytes / sizeof(T)) {
-    return static_cast<Array<T>*>(allocate_large_array(type, length, TheContents));
+    return check::obtained(static_cast<Array<T>*>(allocate_large_array(type, length, TheContents)));
   }
   void* memory = allocate_movable<alignof(T)>(cell_bytes_for(length * sizeof(T)));
   if (memory == nullptr) [[unlikely]] {
     return nullptr;
   }
   write_header(memory, Header(type, length));
+  if constexpr (kChecked) checked::allocated(memory);
   if constexpr (TheContents == Contents::zeroed) std::memset(memory, 0, length * sizeof(T));
   return static_cast<Array<T>*>(memory);
 }

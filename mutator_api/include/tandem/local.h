@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "tandem/detail/check.h"
 #include "tandem/detail/pointer_like.h"
 #include "tandem/detail/scopes.h"
 
@@ -12,27 +13,38 @@ template <class T>
 class Local : public detail::PointerLike<Local<T>, T> {
  public:
   // NOLINTNEXTLINE(google-explicit-constructor): it converts as a pointer does
-  Local(T* object = nullptr) noexcept : link_(detail::untyped(object)) {}
+  Local(T* object = nullptr) noexcept : link_(detail::untyped(detail::check::kept(object))) {}
   Local(const Local& other) : Local(other.get()) {}
   ~Local() = default;
 
+  static void* operator new(std::size_t) = delete;    // it lives on the stack; use a Root
+  static void* operator new[](std::size_t) = delete;  // it lives on the stack; use Roots
+
   Local& operator=(T* object) {
-    link_.set(detail::untyped(object));
+    link().set(detail::untyped(detail::check::kept(object)));
     return *this;
   }
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
   Local& operator=(const Local& other) {
-    link_.set(other.link_.get());
+    link().set(detail::untyped(other.get()));
     return *this;
   }
 
-  [[nodiscard]] T* get() const { return static_cast<T*>(link_.get()); }
+  [[nodiscard]] T* get() const { return detail::check::obtained(static_cast<T*>(link().get())); }
 
  private:
   friend class detail::PointerLike<Local, T>;
 
   [[nodiscard]] bool is_null() const { return get() == nullptr; }
 
+  [[nodiscard, gnu::always_inline]] detail::LocalLink& link() const {
+    if constexpr (detail::kChecked) {
+      if (link_.is_foreign()) detail::checked::used_foreign_local();
+    }
+    return link_;
+  }
+
+  [[no_unique_address]] detail::check::OutsideHeap<Local> outside_heap_;
   mutable detail::LocalLink link_;  // parking changes it, even in a const Local
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tandem/detail/allocation.h"
+#include "tandem/detail/check.h"
 #include "tandem/detail/handles.h"
 #include "tandem/detail/type_info.h"
 
@@ -21,17 +22,27 @@ inline constexpr bool is_movable_v = is_movable<T>::value;  // NOLINT(readabilit
 namespace detail {
 
 template <class T>
+[[gnu::always_inline]] inline bool may_move() {
+  if constexpr (is_movable_v<T> && sizeof(T) <= kMaxMovableObjectBytes) {
+    return !may_have_displaced_base<T>();
+  } else {
+    return false;
+  }
+}
+
+template <class T>
 [[gnu::always_inline]] inline void* allocate_object() {
   static_assert(std::is_object_v<T> && !std::is_array_v<T>,
                 "tandem: make<T> takes an object type; for an array use make_array<T>(n)");
   static_assert(alignof(T) <= kMaxObjectAlignment, "tandem: the largest alignment is 4096");
   constexpr std::size_t kCellBytes = cell_bytes_for(sizeof(T));
-  if constexpr (is_movable_v<T> && sizeof(T) <= kMaxMovableObjectBytes) {
-    if (!may_have_displaced_base<T>()) return allocate_movable<alignof(T)>(kCellBytes);
-  }
+  if (may_move<T>()) return allocate_movable<alignof(T)>(kCellBytes);
   return allocate_fixed(kCellBytes, alignof(T));
 }
 
+// An aggregate may be given its first fields alone.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 template <class T, class... Args>
 [[gnu::always_inline]] inline T* construct(void* memory, Args&&... args) {
   // Braces for aggregates, which some compilers cannot yet initialise with parentheses.
@@ -41,6 +52,7 @@ template <class T, class... Args>
     return ::new (memory) T{std::forward<Args>(args)...};
   }
 }
+#pragma GCC diagnostic pop
 
 // Undoes a construction that throws. The constructor may have published `this` by then.
 class Construction {
@@ -72,10 +84,14 @@ class Construction {
 template <class T, class... Args>
 [[gnu::always_inline]] inline T* build(void* memory, Args&&... args) {
   write_header(memory, Header(kTypeInfo<T, Shape::object>, 0));
+  if constexpr (kChecked) checked::allocated(memory);
   Construction construction(
       memory, std::is_trivially_destructible_v<T> ? nullptr : new_handle(HandleKind::finalizable));
   T* object = construct<T>(memory, std::forward<Args>(args)...);
   construction.succeed();
+  if constexpr (kChecked && sizeof(T) <= kMaxMovableObjectBytes) {
+    if (may_move<T>()) checked::constructed_movable(object, check::clear_padding<T>);
+  }
   return object;
 }
 

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 
+#include "tandem/detail/check.h"
 #include "tandem/detail/pointer_like.h"
 #include "tandem/detail/slot.h"
 
@@ -16,7 +17,7 @@ class Member : public detail::PointerLike<Member<T>, T> {
   // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
   constexpr Member() noexcept = default;
   constexpr Member(std::nullptr_t) noexcept {}
-  Member(T* object) { slot_.store(object); }
+  Member(T* object) { slot_.store(detail::check::stored(slot_, object)); }
   Member(const Member& other) : Member(other.get()) {}
   template <class U>
     requires std::convertible_to<U*, T*>
@@ -24,28 +25,29 @@ class Member : public detail::PointerLike<Member<T>, T> {
   // NOLINTEND(google-explicit-constructor)
 
   Member& operator=(T* object) {
-    slot_.store(object);
+    slot_.store(detail::check::stored(slot_, object));
     return *this;
   }
   Member& operator=(std::nullptr_t) noexcept {
+    detail::check::stored<T>(slot_, nullptr);
     slot_.poke(detail::StoredWord::null);
     return *this;
   }
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
   Member& operator=(const Member& other) {
-    slot_.store(other.get());
+    slot_.store(detail::check::stored(slot_, other.get()));
     return *this;
   }
 
-  [[nodiscard]] T* get() const noexcept { return static_cast<T*>(slot_.load()); }
+  [[nodiscard]] T* get() const noexcept { return loaded(slot_.load()); }
 
-  T* exchange(T* object) { return static_cast<T*>(slot_.exchange(object)); }
+  T* exchange(T* object) { return loaded(slot_.exchange(detail::check::stored(slot_, object))); }
 
   // Never fails spuriously. On failure `expected` receives what the Member holds.
   bool compare_exchange(T*& expected, T* desired) {
     void* seen = detail::untyped(expected);
-    const bool swapped = slot_.compare_exchange(seen, desired);
-    expected = static_cast<T*>(seen);
+    const bool swapped = slot_.compare_exchange(seen, detail::check::stored(slot_, desired));
+    expected = loaded(seen);
     return swapped;
   }
 
@@ -54,7 +56,14 @@ class Member : public detail::PointerLike<Member<T>, T> {
   friend class detail::PointerLike<Member, T>;
 
   // No barrier: an old address is as far from null as a new one.
-  [[nodiscard]] bool is_null() const noexcept { return slot_.peek() == detail::StoredWord::null; }
+  [[nodiscard]] bool is_null() const noexcept {
+    detail::check::loaded<T>(slot_, nullptr);
+    return slot_.peek() == detail::StoredWord::null;
+  }
+
+  [[gnu::always_inline]] T* loaded(void* object) const noexcept {
+    return detail::check::loaded(slot_, static_cast<T*>(object));
+  }
 
   detail::Slot slot_;
 };

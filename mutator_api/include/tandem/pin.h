@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tandem/array.h"
+#include "tandem/detail/check.h"
 #include "tandem/detail/handles.h"
 #include "tandem/detail/pointer_like.h"
 
@@ -22,7 +23,7 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
     if (object == nullptr) return;
     detail::require_scope("making a Pin");
     handle_ = detail::new_handle(detail::HandleKind::pin);
-    handle_->store(object);
+    handle_->store(detail::check::kept(object));
     // The load leaves a hold, which `object` lacks if it came from another Pin.
     static_cast<void>(handle_->load());
     if constexpr (kIsArray) elements_ = detail::pin_elements(object);
@@ -34,6 +35,7 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
     return *this;
   }
   ~Pin() {
+    if constexpr (detail::kChecked) detail::checked::obtained_from_pin(handle_);
     if (handle_ != nullptr) detail::unpin(handle_);
   }
 
@@ -44,6 +46,7 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
     if (handle_ != nullptr && detail::this_thread.scope_depth != 0) {
       static_cast<void>(handle_->load());
     }
+    if constexpr (detail::kChecked) detail::checked::obtained_from_pin(handle_);
     return object_;
   }
 
@@ -75,6 +78,7 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
     std::swap(handle_, other.handle_);
   }
 
+  [[no_unique_address]] detail::check::OutsideHeap<Pin> outside_heap_;
   T* object_ = nullptr;
   std::byte* elements_ = nullptr;
   detail::Slot* handle_ = nullptr;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
+#include "tandem/detail/check.h"
 #include "tandem/detail/handles.h"
 #include "tandem/detail/pointer_like.h"
 
@@ -37,7 +38,7 @@ class Root : public detail::PointerLike<Root<T>, T> {
     if (object == nullptr) {
       reset();
     } else {
-      own_handle().store(object);
+      own_handle().store(detail::check::kept(object));
     }
     return *this;
   }
@@ -66,20 +67,20 @@ class Root : public detail::PointerLike<Root<T>, T> {
   [[nodiscard]] T* get() const {
     detail::require_scope("reading a Root");
     const detail::Slot* slot = handle();
-    return slot != nullptr ? static_cast<T*>(slot->load()) : nullptr;
+    return slot != nullptr ? obtained(slot->load()) : nullptr;
   }
 
   void reset() noexcept {
     if (detail::Slot* slot = handle()) detail::clear_handle(*slot);
   }
 
-  T* exchange(T* object) { return static_cast<T*>(own_handle().exchange(object)); }
+  T* exchange(T* object) { return obtained(own_handle().exchange(detail::check::kept(object))); }
 
   // Never fails spuriously. On failure `expected` receives what the Root holds.
   bool compare_exchange(T*& expected, T* desired) {
     void* seen = detail::untyped(expected);
-    const bool swapped = own_handle().compare_exchange(seen, desired);
-    expected = static_cast<T*>(seen);
+    const bool swapped = own_handle().compare_exchange(seen, detail::check::kept(desired));
+    expected = obtained(seen);
     return swapped;
   }
 
@@ -89,6 +90,10 @@ class Root : public detail::PointerLike<Root<T>, T> {
   [[nodiscard]] bool is_null() const noexcept {
     const detail::Slot* slot = handle();
     return slot == nullptr || slot->peek() == detail::StoredWord::null;
+  }
+
+  [[gnu::always_inline]] static T* obtained(void* object) noexcept {
+    return detail::check::obtained(static_cast<T*>(object));
   }
 
   // Acquire pairs with try_adopt(), to see the handle as its last owner left it.
@@ -121,6 +126,7 @@ class Root : public detail::PointerLike<Root<T>, T> {
     *this = scope.is_open() ? static_cast<T*>(other.get()) : nullptr;
   }
 
+  [[no_unique_address]] detail::check::OutsideHeap<Root> outside_heap_;
   std::atomic<detail::Slot*> handle_{nullptr};
 };
 

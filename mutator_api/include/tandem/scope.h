@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 
+#include "tandem/detail/checked.h"
 #include "tandem/detail/scopes.h"
 
 namespace tandem {
@@ -24,11 +26,21 @@ class Scope {
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
-  ~Scope() { detail::close_scope(); }
+  ~Scope() {
+    owner_.require("a Scope was closed");
+    if constexpr (detail::kChecked) detail::checked::pointers_end("the end of its Scope");
+    detail::close_scope();
+  }
+
+  static void* operator new(std::size_t) = delete;    // it lives on the stack
+  static void* operator new[](std::size_t) = delete;  // it lives on the stack
 
   // Ends this Scope and begins another. Throws std::logic_error if it is nested.
-  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only its owner may renew it
-  void renew() { detail::enter_scope(detail::suspend_scope("renew()")); }
+  void renew() {
+    owner_.require("a Scope was renewed");
+    if constexpr (detail::kChecked) detail::checked::pointers_end("renew()");
+    detail::enter_scope(detail::suspend_scope("renew()"));
+  }
 
  private:
   explicit Scope(detail::Admission admission) {
@@ -38,11 +50,14 @@ class Scope {
       ++detail::this_thread.scope_depth;
     }
   }
+
+  detail::checked::OwningThread owner_;
 };
 
 // Renews the thread's only Scope if the collector is waiting for it. Every plain pointer ends here,
 // `this` too; Locals survive. It does nothing in a nested Scope, or outside any.
 inline void safepoint() {
+  if constexpr (detail::kChecked) detail::checked::pointers_end("safepoint()");
   // Relaxed: a request that is seen late only costs time.
   const bool is_wanted = detail::renewal_requests.load(std::memory_order_relaxed) != 0 ||
                          detail::this_thread.admission_is_due;
@@ -57,6 +72,7 @@ inline void safepoint() {
 class Unscoped {
  public:
   [[nodiscard]] Unscoped() : was_in_scope_(detail::this_thread.scope_depth != 0) {
+    if constexpr (detail::kChecked) detail::checked::pointers_end("Unscoped");
     if (was_in_scope_) admission_ = detail::suspend_scope("Unscoped");
   }
   Unscoped(const Unscoped&) = delete;
@@ -64,10 +80,16 @@ class Unscoped {
 
   // NOLINTNEXTLINE(bugprone-exception-escape): there is no going on if the Heap has gone meanwhile
   ~Unscoped() {
-    if (was_in_scope_) detail::enter_scope(admission_);
+    if (!was_in_scope_) return;
+    owner_.require("an Unscoped was ended");
+    detail::enter_scope(admission_);
   }
 
+  static void* operator new(std::size_t) = delete;    // it lives on the stack
+  static void* operator new[](std::size_t) = delete;  // it lives on the stack
+
  private:
+  detail::checked::OwningThread owner_;
   bool was_in_scope_;
   detail::Admission admission_ = detail::Admission::wait;
 };

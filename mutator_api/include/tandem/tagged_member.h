@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "tandem/detail/check.h"
 #include "tandem/detail/pointer_like.h"
 #include "tandem/detail/slot.h"
 
@@ -88,24 +89,34 @@ class TaggedMember {
     return *this;
   }
 
-  [[nodiscard]] Tagged<T> load() const noexcept { return Tagged<T>::from_word(slot_.load()); }
-  void store(Tagged<T> value) { slot_.store(value.word()); }
+  [[nodiscard]] Tagged<T> load() const noexcept { return loaded(slot_.load()); }
+  void store(Tagged<T> value) { slot_.store(stored(value)); }
 
   // The pointer alone.
   [[nodiscard]] T* get() const noexcept { return load().pointer(); }
 
-  Tagged<T> exchange(Tagged<T> value) { return Tagged<T>::from_word(slot_.exchange(value.word())); }
+  Tagged<T> exchange(Tagged<T> value) { return loaded(slot_.exchange(stored(value))); }
 
   // Compares the pointer and the marks. Never fails spuriously.
   bool compare_exchange(Tagged<T>& expected, Tagged<T> desired) {
     void* seen = expected.word();
-    const bool swapped = slot_.compare_exchange(seen, desired.word());
-    expected = Tagged<T>::from_word(seen);
+    const bool swapped = slot_.compare_exchange(seen, stored(desired));
+    expected = loaded(seen);
     return swapped;
   }
 
  private:
   friend class Visitor;
+
+  [[nodiscard, gnu::always_inline]] void* stored(Tagged<T> value) const noexcept {
+    detail::check::stored(slot_, value.pointer());
+    return value.word();
+  }
+  [[gnu::always_inline]] Tagged<T> loaded(const void* word) const noexcept {
+    const Tagged<T> value = Tagged<T>::from_word(word);
+    detail::check::loaded(slot_, value.pointer());
+    return value;
+  }
 
   detail::Slot slot_;
 };

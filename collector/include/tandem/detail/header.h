@@ -24,6 +24,7 @@ struct alignas(32) TypeInfo {
   void (*visit)(const void* first, std::size_t count, SlotSink& sink);
   void (*destroy)(void* object);  // null if there is no destructor
   std::string_view name;
+  bool may_have_inner_base = false;  // so a reference may point past its start
 };
 
 // One value of an object's header: its length, type and flags, or else its new address.

@@ -63,6 +63,13 @@ class LocalLink {
     }
   }
 
+  // Whether it is known to be another thread's. The search is bounded, so that its cost is too.
+  [[nodiscard]] bool is_foreign() const {
+    const LocalLink* link = this_thread.locals;
+    for (int step = 0; step < 64 && link != nullptr && link != this; ++step) link = link->older_;
+    return link == nullptr && handle_ == nullptr;
+  }
+
   // Parks every Local on the calling thread's list.
   static void park_all();
 

@@ -5,16 +5,31 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
+#include "tandem/detail/check.h"
 #include "tandem/detail/large_array.h"
 #include "tandem/detail/pointer_like.h"
+
+namespace tandem {
+template <class T>
+class Array;
+}
 
 namespace tandem::detail {
 
 inline LargeArray& head_of(const void* array) { return *static_cast<LargeArray*>(untyped(array)); }
 
-inline std::size_t array_length(const void* array) {
-  const Header header = header_of(array).peek();
+// Every operation starts here.
+template <class T>
+[[gnu::always_inline]] inline Header array_header(const void* array) {
+  if constexpr (kChecked) checked::using_pointer(array, type_name<Array<std::remove_const_t<T>>>());
+  return header_of(array).peek();
+}
+
+template <class T>
+std::size_t array_length(const void* array) {
+  const Header header = array_header<T>(array);
   return header.is_large_array() ? head_of(array).length : header.length();
 }
 
@@ -28,7 +43,7 @@ inline void check_range(std::size_t first, std::size_t count, std::size_t length
 // For one read. It needs no gate: the old body is right until the swap, and stays for this Scope.
 template <class T>
 [[gnu::always_inline]] inline const T& element_to_read(const void* array, std::size_t index) {
-  const Header header = header_of(array).peek();
+  const Header header = array_header<T>(array);
   if (!header.is_large_array()) {
     check_range(index, 1, header.length());
     return static_cast<const T*>(array)[index];
@@ -49,7 +64,7 @@ class ElementAccess {
  public:
   [[gnu::always_inline]] ElementAccess(const void* array, std::size_t first, std::size_t count)
       : written_bytes_(std::is_const_v<T> ? 0 : count * sizeof(T)) {
-    const Header header = header_of(array).peek();
+    const Header header = array_header<T>(array);
     BodyPass pass{static_cast<std::byte*>(untyped(array)), nullptr};
     if (header.is_large_array()) {
       LargeArray& head = head_of(array);
@@ -63,7 +78,7 @@ class ElementAccess {
     } else {
       check_range(first, count, header.length());
     }
-    data_ = reinterpret_cast<T*>(pass.body) + first;
+    data_ = elements_.open(array, reinterpret_cast<T*>(pass.body) + first, count);
     written_ = data_;
     checkpoint_ = pass.checkpoint;
   }
@@ -76,7 +91,10 @@ class ElementAccess {
     }
   }
 
-  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] T* data() const {
+    elements_.use();
+    return data_;
+  }
 
   // Only `part` of the range counts as written.
   template <class Part>
@@ -87,6 +105,7 @@ class ElementAccess {
   }
 
  private:
+  check::OpenElements elements_;
   T* data_;
   const void* written_;
   std::size_t written_bytes_;

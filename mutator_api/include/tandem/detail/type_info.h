@@ -5,22 +5,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 #include <type_traits>
 
 #include "tandem/detail/allocation.h"
+#include "tandem/detail/checked.h"
+#include "tandem/detail/type_name.h"
 #include "tandem/visitor.h"
 
 namespace tandem::detail {
-
-// The compiler's own spelling, from "... [with T = Order; ...]" or "... [T = Order]".
-template <class T>
-constexpr std::string_view type_name() {
-  const std::string_view signature = __PRETTY_FUNCTION__;
-  const std::string_view rest = signature.substr(signature.find("T = ") + 4);
-  return rest.substr(0,
-                     rest.find(';') != std::string_view::npos ? rest.find(';') : rest.size() - 1);
-}
 
 // Beside a second base that has a `visit`, the name is ambiguous if T has one too, even in private.
 struct DeclaresVisit {
@@ -53,9 +45,16 @@ void visit_object(const void* object, std::size_t /*length*/, SlotSink& sink) {
   visitor(*static_cast<const T*>(object));
 }
 
+template <class T, decltype(TypeInfo::visit) Visit>
+void visit_checked(const void* first, std::size_t count, SlotSink& sink) {
+  checked::visit(Visit, first, count, sink, sizeof(T), type_name<T>());
+}
+
 template <class T>
 void destroy_object(void* object) {
+  if constexpr (kChecked) checked::obtained(object);
   static_cast<T*>(object)->T::~T();
+  if constexpr (kChecked) checked::pointers_end("the end of a destructor");
 }
 
 enum class Shape : std::uint8_t { object, array };
@@ -73,8 +72,13 @@ constexpr TypeInfo describe() {
                 .alignment = alignof(T),
                 .visit = nullptr,
                 .destroy = nullptr,
-                .name = type_name<T>()};
-  if constexpr (HasReferences<T>) info.visit = kIsObject ? visit_object<T> : visit_values<T>;
+                .name = type_name<T>(),
+                .may_have_inner_base = kIsObject && !std::is_standard_layout_v<T>};
+  if constexpr (HasReferences<T>) {
+    constexpr auto kVisit = kIsObject ? visit_object<T> : visit_values<T>;
+    info.visit = kVisit;
+    if constexpr (kChecked) info.visit = visit_checked<T, kVisit>;
+  }
   if constexpr (!std::is_trivially_destructible_v<T>) info.destroy = destroy_object<T>;
   return info;
 }
