@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -17,7 +16,9 @@ inline StoredWord stored_word(const void* pointer) { return StoredWord{address_o
 
 // Set for a region from before its first object moves until no slot holds an old address. The
 // collector writes it. Any word may index it: one outside the heap at worst takes the slow path.
-extern constinit std::array<std::atomic<bool>, kMaxRegions> evacuation_flags;
+// There are kMaxRegions, behind a pointer because an executable would get its own copy of an
+// exported array, and touch every page of it.
+extern std::atomic<bool>* const evacuation_flags;
 
 inline std::atomic<bool>& evacuation_flag(StoredWord word) {
   return evacuation_flags[(static_cast<std::uintptr_t>(word) >> kRegionShift) % kMaxRegions];
