@@ -1,8 +1,7 @@
 # The checked build, and what does not compile.
 
 tandem_add_test(misuse_test SOURCES object_misuse_test.cpp pointer_misuse_test.cpp legal_use_test.cpp
-                LIBRARIES tandem::tandem)
-target_compile_definitions(misuse_test PRIVATE TANDEM_CHECKED)
+                LIBRARIES tandem::checked)
 
 if(NOT TANDEM_PLAIN_BUILD)
   return()
@@ -15,7 +14,7 @@ foreach(half checked unchecked)
   target_compile_options(${half}_half PRIVATE -O0 -g0 -fPIC)
   target_link_libraries(${half}_half PUBLIC tandem::tandem)
 endforeach()
-target_compile_definitions(checked_half PRIVATE TANDEM_CHECKED)
+target_link_libraries(checked_half PRIVATE tandem::checked)
 add_library(unchecked_plugin SHARED)
 target_link_libraries(unchecked_plugin PRIVATE unchecked_half)
 
