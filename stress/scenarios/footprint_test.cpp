@@ -1,0 +1,136 @@
+// What a Heap costs over time: mappings, memory and CPU.
+
+#include <algorithm>
+
+#include "stress/scenarios/scenario.h"
+
+namespace tandem::scenarios {
+namespace {
+
+TANDEM_SCENARIO_SUITE(Footprint);
+
+// Ravenbrook/mps 304
+TEST_P(Footprint, ManyLargeArraysTakeFewMappings) {
+  const std::size_t count = scaled(4000, 100'000);
+  Heap heap(options(count * 32 * kKiB));
+  heap.compact();
+  const std::size_t mappings = mapping_count();
+  std::vector<Root<Words>> arrays(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Scope scope;
+    arrays[i] = make_pattern(i, i % 500 == 0 ? 1100 * kKiB : 5 * kKiB);
+  }
+  for (std::size_t i = 0; i < count; i += 2) arrays[i].reset();
+  heap.compact();
+  if (kIsPlainBuild) {
+    EXPECT_LE(mapping_count(), mappings + 16);
+  }
+  const Scope scope;
+  for (std::size_t i = 1; i < count; i += 2) ASSERT_TRUE(is_pattern(arrays[i].get(), i));
+}
+
+// jemalloc/jemalloc 2817
+TEST_P(Footprint, MemoryFollowsLiveDataDownUnasked) {
+  const std::size_t phase_bytes = scaled(kIsPlainBuild ? 48 * kMiB : 24 * kMiB, 512 * kMiB);
+  const std::size_t resident_before = resident_bytes();
+  const Heap heap(options(8 * phase_bytes));
+  const auto falls_to = [&](std::size_t bytes) {
+    return eventually([&] { return heap.stats().committed_bytes <= bytes; }) &&
+           (!kIsPlainBuild || eventually([&] {
+             return resident_bytes() <= resident_before + bytes + (phase_bytes / 8);
+           }));
+  };
+
+  std::minstd_rand random;
+  std::vector<std::pair<Root<Words>, std::size_t>> kept;
+  std::size_t live_bytes = 0;
+  for (const std::size_t bytes : {std::size_t{496}, 3 * kKiB, 12 * kKiB}) {
+    std::vector<Root<Words>> all(phase_bytes / bytes);
+    for (std::size_t seed = 0; seed < all.size(); ++seed) {
+      const Scope scope;
+      all[seed] = make_pattern(seed, bytes);
+    }
+    for (std::size_t seed = 0; seed < all.size(); ++seed) {
+      if (random() % 10 != 0) continue;
+      kept.emplace_back(std::move(all[seed]), seed);
+      live_bytes += bytes;
+    }
+  }
+
+  // Without moves, the scattered survivors keep their regions. Under `stress` they are all in
+  // flight at once.
+  constexpr std::size_t kSlack = 12 * kMiB;
+  if (moves()) {
+    EXPECT_TRUE(falls_to((live_bytes * (is_stressed() ? 5 : 3) / 2) + kSlack))
+        << heap.stats().committed_bytes << " bytes hold " << live_bytes;
+  }
+  for (const auto& [words, seed] : kept) {
+    const Scope scope;
+    ASSERT_TRUE(is_pattern(words.get(), seed));
+  }
+  kept.clear();
+  EXPECT_TRUE(falls_to(kSlack + (phase_bytes / 32))) << heap.stats().committed_bytes;
+}
+
+// Fills `bytes` of the heap, and keeps only a few pinned arrays in each region.
+std::vector<Pin<Words>> pin_every_region(std::size_t bytes) {
+  std::vector<Pin<Words>> pins;
+  std::vector<Root<Words>> filler;
+  for (const std::size_t piece : {2 * kKiB, 16 * kKiB}) {
+    for (std::size_t made = 0; made < bytes / 2; made += piece) {
+      const Scope scope;
+      Words* words = filler.emplace_back(make_pattern(pins.size(), piece)).get();
+      if (made % (128 * kKiB) == 0) pins.emplace_back(words);
+    }
+  }
+  return pins;
+}
+
+// redis/redis 5603
+TEST_P(Footprint, FutileMovesBackOffWhenEveryRegionHasAPin) {
+  constexpr std::size_t kCycles = 64;
+  const std::size_t bytes = scaled(24 * kMiB, 1024 * kMiB);
+  Heap heap(options(2 * bytes));
+  const std::vector<Pin<Words>> pins = pin_every_region(bytes);
+  for (std::size_t cycle = 0; cycle < kCycles; ++cycle) heap.collect();
+
+  static std::atomic<std::size_t> attempts;
+  attempts = 0;
+  detail::point_hook = [](Point point) {
+    if (point == Point::evacuation_armed || point == Point::body_tagged) ++attempts;
+  };
+  for (std::size_t cycle = 0; cycle < kCycles; ++cycle) heap.collect();
+  detail::point_hook = nullptr;
+  if (is_stressed() && moves()) {
+    EXPECT_GE(attempts, kCycles) << "`stress` never backs off";
+  } else {
+    EXPECT_LE(attempts, kCycles / 4);
+  }
+
+  EXPECT_NO_THROW(churn(2 * bytes));
+  for (std::size_t i = 0; i < pins.size(); ++i) {
+    ASSERT_EQ(pins[i].data()[pins[i].size() - 1], i + pins[i].size() - 1);
+  }
+}
+
+// golang/go 39983
+TEST_P(Footprint, AnIdleHeapWakesNoThread) {
+  if (is_stressed()) GTEST_SKIP() << "`stress` is never idle";
+  const Heap heap(options(64 * kMiB));
+  std::vector<Pin<Words>> pins = pin_every_region(24 * kMiB);
+
+  ThreadActivity asleep;
+  ASSERT_TRUE(eventually([&] {
+    const ThreadActivity earlier = std::exchange(asleep, activity_of_tandems_threads());
+    return asleep == earlier && asleep.asleep_without_timer == asleep.threads;
+  }));
+  ASSERT_GT(asleep.threads, 0U);
+  std::this_thread::sleep_for(std::chrono::milliseconds(scaled(200, 60'000)));  // the idle spell
+  EXPECT_EQ(activity_of_tandems_threads().context_switches, asleep.context_switches);
+
+  pins.clear();
+  EXPECT_TRUE(eventually([&] { return heap.stats().live_bytes == 0; })) << "it never woke again";
+}
+
+}  // namespace
+}  // namespace tandem::scenarios
