@@ -19,6 +19,13 @@ constexpr std::size_t count_bits(std::uint64_t word) {
   return static_cast<std::size_t>(std::popcount(word));
 }
 
+// Spreads every bit of `word` over the result, for hash tables.
+constexpr std::uint64_t scramble(std::uint64_t word) {
+  constexpr std::uint64_t kOddConstant = 0x9e3779b97f4a7c15;  // 2^64 / the golden ratio
+  for (int round = 0; round < 2; ++round) word = (word ^ (word >> 32)) * kOddConstant;
+  return word ^ (word >> 32);
+}
+
 // Positions in a bitmap.
 struct BitRange {
   std::size_t first = 0;

@@ -12,10 +12,7 @@ namespace tandem::detail {
 
 // The region's birth tells apart the objects that use one address in turn.
 inline std::size_t address_hash(const RegionTable& table, const Object* object) {
-  constexpr std::size_t kOddConstant = 0x9e3779b97f4a7c15;  // 2^64 / the golden ratio
-  std::size_t hash = address_of(object) + (table.region_of(object).birth_cycle * kOddConstant);
-  for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32)) * kOddConstant;
-  return hash ^ (hash >> 32);
+  return scramble(address_of(object) + scramble(table.region_of(object).birth_cycle));
 }
 
 inline std::size_t& stored_hash(Object* object, Header header) {

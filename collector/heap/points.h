@@ -15,6 +15,7 @@ enum class Point : std::uint8_t {
   roots_read,
   marker_healing,  // between reading an old address and healing its slot
   trace_ending,    // nothing is left, and the grace period is next
+  weak_cleared,
   trace_over,
   swept,
   // The collector, moving small objects.
@@ -34,8 +35,9 @@ enum class Point : std::uint8_t {
   // A mutator.
   before_hold,
   before_heal,
-  store_recorded,  // the recorded bit is set, and the stream has no entry yet
-  before_gate,     // it has seen the tag
+  store_recorded,     // the recorded bit is set, and the stream has no entry yet
+  locking_unreached,  // a lock() has found its object unmarked
+  before_gate,        // it has seen the tag
   inside_gate,
   before_queueing,  // it has written the old body
   before_history,   // it has set the queued bits

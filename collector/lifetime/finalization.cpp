@@ -1,82 +1,104 @@
 #include "collector/lifetime/finalization.h"
 
+#include <algorithm>
 #include <new>
-#include <utility>
+#include <span>
 
 #include "collector/threads/handle_pool.h"
 
 namespace tandem::detail {
-namespace {
-
-class SlotCollector final : public SlotSink {
- public:
-  explicit SlotCollector(SideVector<const Slot*>& slots) : slots_(slots) {}
-
- private:
-  void consume(std::span<const Slot* const> slots) override {
-    slots_.insert(slots_.end(), slots.begin(), slots.end());
-  }
-
-  SideVector<const Slot*>& slots_;
-};
-
-}  // namespace
 
 void Finalization::shade_dying() {
-  batches_.remove_if([](const DyingBatch& batch) {
-    if (!batch.is_done.load(std::memory_order_acquire)) return false;
-    // A destructor may have published its object, which must not keep references to freed memory.
-    for (const Slot* slot : batch.slots) slot->heal(slot->peek(), nullptr);
-    return true;
-  });
-  for (const DyingBatch& batch : batches_) shade(batch);
+  for (auto batch = started_.begin(); batch != started_.end();) {
+    if (!batch->is_done.load(std::memory_order_acquire)) {
+      shade(*batch++);
+      continue;
+    }
+    // What a destroyed object referred to must not live on through it.
+    for (const Slot* slot : batch->slots) slot->heal(slot->peek(), nullptr);
+    destroyed_.splice(destroyed_.end(), started_, batch++);
+  }
 }
 
 void Finalization::shade(const DyingBatch& batch) {
-  for (Object* object : batch.objects) {
+  for (const auto& [object, slot_count] : batch.objects) {
     table_.region_of(object).holds_dying_object = true;
     marker_.shade(object);
   }
   for (const Slot* slot : batch.slots) marker_.shade_from(*slot);
 }
 
-// Changes nothing, so that it may fail.
-void Finalization::fill(DyingBatch& batch, SideVector<Slot*>& handles, Condemn which) {
-  SlotCollector collector(batch.slots);
-  handle_pool(HandleKind::finalizable).for_each([&](Slot& handle) {
-    Object* object = marker_.heal(handle);
-    if (which == Condemn::unreached && marker_.has_reached(object)) return;
-    handles.push_back(&handle);
-    batch.objects.push_back(object);
-    const Header header = header_of(object).peek();
-    if (header.type().visit != nullptr) header.type().visit(object, header.length(), collector);
-  });
-  collector.flush();
+void Finalization::shade_from_resurrected() {
+  for (const DyingBatch& batch : destroyed_) {
+    std::span slots(batch.slots);
+    for (const auto& [object, slot_count] : batch.objects) {
+      if (marker_.has_reached(object)) {
+        table_.region_of(object).holds_dying_object = true;
+        for (const Slot* member : slots.first(slot_count)) marker_.shade_from(*member);
+      }
+      slots = slots.subspan(slot_count);
+    }
+  }
 }
 
-void Finalization::condemn(Condemn which) {
-  std::list<DyingBatch> found;
-  SideVector<Slot*> handles;
+void Finalization::forget_unreached_destroyed() {
+  destroyed_.remove_if([this](DyingBatch& batch) {
+    auto slot = batch.slots.begin();
+    auto kept_slot = slot;
+    auto kept = batch.objects.begin();
+    for (const DyingBatch::Dying dying : batch.objects) {
+      const bool is_reached = marker_.has_reached(dying.object);
+      if (is_reached) *kept++ = dying;
+      for (std::size_t i = 0; i < dying.slot_count; ++i, ++slot) {
+        if (is_reached) *kept_slot++ = *slot;
+      }
+    }
+    batch.objects.erase(kept, batch.objects.end());
+    batch.slots.erase(kept_slot, batch.slots.end());
+    return batch.objects.empty();
+  });
+}
+
+template <class Function>
+void Finalization::for_each_candidate(Dead dead, Function function) const {
+  handle_pool(HandleKind::finalizable).for_each([&](Slot& handle) {
+    Object* object = marker_.heal(handle);
+    if (dead == Dead::all || !marker_.has_reached(object)) function(handle, object);
+  });
+}
+
+bool Finalization::has_candidates(Dead dead) const {
+  bool found = false;
+  for_each_candidate(dead, [&](Slot& /*handle*/, Object* /*object*/) { found = true; });
+  return found;
+}
+
+void Finalization::condemn(Dead dead) {
   try {
-    fill(found.emplace_back(), handles, which);
+    DestructionOrder order(marker_, dead);
+    for_each_candidate(dead, [&](Slot& /*handle*/, Object* object) { order.add(object); });
+    unstarted_ = make_batches(order.finish());
   } catch (const std::bad_alloc&) {
     // They live for one more cycle.
-    handle_pool(HandleKind::finalizable).for_each([this](Slot& slot) { marker_.shade_from(slot); });
-    marker_.drain();
-    return;
+    for_each_candidate(dead, [this](Slot& /*handle*/, Object* object) { marker_.shade(object); });
   }
-  if (handles.empty()) return;
 
-  for (Slot* handle : handles) delete_handle(handle);
-  unstarted_ = &found.back();
-  for (Object* object : unstarted_->objects) header_of(object).set(Header::kInert);
-  shade(*unstarted_);
-  marker_.drain();
-  batches_.splice(batches_.end(), found);
+  if (!unstarted_.empty()) {
+    for (const DyingBatch& batch : unstarted_) {
+      for (const auto& dying : batch.objects) header_of(dying.object).set(Header::kInert);
+    }
+    for_each_candidate(dead, [](Slot& handle, const Object* object) {
+      if (header_of(object).peek().has(Header::kInert)) delete_handle(&handle);
+    });
+    for (const DyingBatch& batch : unstarted_) shade(batch);
+  }
+  marker_.drain_with([this] { shade_from_resurrected(); });
+  forget_unreached_destroyed();
 }
 
 void Finalization::start_destructors() {
-  if (unstarted_ != nullptr) thread_.submit(*std::exchange(unstarted_, nullptr));
+  for (DyingBatch& batch : unstarted_) finalizers_.submit(batch);
+  started_.splice(started_.end(), unstarted_);
 }
 
 }  // namespace tandem::detail

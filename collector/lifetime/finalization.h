@@ -1,41 +1,48 @@
 #pragma once
 
-#include <cstdint>
-#include <list>
-
-#include "collector/lifetime/finalizer_thread.h"
+#include "collector/lifetime/dying_batch.h"
+#include "collector/lifetime/finalizers.h"
 #include "collector/trace/marker.h"
 
 namespace tandem::detail {
 
-// Finds the dead objects that have destructors, and keeps what they reach until those have run.
+// Finds the dead objects that have destructors, and keeps what they reach until those have run. A
+// trace calls these in the order of their declarations.
 class Finalization {
  public:
-  enum class Condemn : std::uint8_t { unreached, all };
-
-  Finalization(const RegionTable& table, Marker& marker, const Reporter& reporter)
-      : table_(table), marker_(marker), thread_(reporter) {}
+  Finalization(const RegionTable& table, Marker& marker, Finalizers& finalizers)
+      : table_(table), marker_(marker), finalizers_(finalizers) {}
 
   // With the roots: shades what earlier traces found dead, unless its destructors have run.
   void shade_dying();
 
-  // At the end of marking.
-  void condemn(Condemn which);
+  // Whenever the marker has run dry. A destructor may have published its object, which has no
+  // `visit` any more: this stands in for it, so that even such an object cannot corrupt the heap.
+  void shade_from_resurrected();
 
-  // Once no Scope records any more: starts the destructors of what condemn() found.
+  // Whether condemn() may find anything.
+  [[nodiscard]] bool has_candidates(Dead dead) const;
+
+  // Once no weak cell can give out a dead object.
+  void condemn(Dead dead);
+
+  // Once no Scope records any more.
   void start_destructors();
 
-  [[nodiscard]] FinalizerThread& thread() { return thread_; }
-
  private:
-  void fill(DyingBatch& batch, SideVector<Slot*>& handles, Condemn which);
+  // Calls `function(Slot& handle, Object*)` for each dead object whose destructor has yet to run.
+  template <class Function>
+  void for_each_candidate(Dead dead, Function function) const;
+
   void shade(const DyingBatch& batch);
+  void forget_unreached_destroyed();
 
   const RegionTable& table_;
   Marker& marker_;
-  std::list<DyingBatch> batches_;
-  DyingBatch* unstarted_ = nullptr;
-  FinalizerThread thread_;
+  Finalizers& finalizers_;
+  DyingBatches unstarted_;
+  DyingBatches started_;
+  DyingBatches destroyed_;  // until a trace finds that nothing refers to them
 };
 
 }  // namespace tandem::detail

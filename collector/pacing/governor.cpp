@@ -3,9 +3,12 @@
 #include <utility>
 
 #include "collector/pacing/cycle_signals.h"
+#include "collector/pacing/external_memory.h"
 #include "collector/threads/activity.h"
 
 namespace tandem::detail {
+
+constinit ExternalMemory external_memory;
 
 Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait)
     : pool_(pool),
@@ -38,6 +41,7 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   const arch::Time now = arch::Clock::now();
   observe(now);
   allocated_at_cycle_start_ = allocated_.get();
+  external_memory.added_since_cycle.set(0);
   running_ = {.start = now,
               .start_cpu_time = arch::thread_cpu_time(),
               .used_bytes = saturating_subtract(pool_.used_bytes(), spare_bytes),
@@ -100,6 +104,8 @@ void Governor::observe(arch::Time now) {
 
 void Governor::publish() {
   trigger_.set(running_ ? SIZE_MAX : allocated_at_cycle_start_ + pacer_.allocation_budget());
+  external_memory.budget.set(pacer_.external_budget(
+      saturating_subtract(external_memory.total.get(), external_memory.added_since_cycle.get())));
   ready_floor_.set(pacer_.ready_floor());
   admission_.set_limits(pacer_.reserve(),
                         std::chrono::duration_cast<arch::Duration>(pacer_.expected_cycle_time()));

@@ -67,6 +67,10 @@ std::size_t Pacer::allocation_budget() const {
   return std::max(std::min(headroom(last_.live_bytes), affordable), kRegionBytes / 4);
 }
 
+std::size_t Pacer::external_budget(std::size_t external_bytes) const {
+  return std::max((last_.live_bytes + external_bytes) / 2, 16 * kMiB);
+}
+
 Pacer::Seconds Pacer::period() const {
   // Much memory waits only for its old addresses to be healed.
   if (last_.evacuated_bytes > headroom(last_.live_bytes)) return last_.cpu_time;

@@ -31,6 +31,9 @@ class Pacer {
   // What may be allocated between the start of the last cycle and the start of the next.
   [[nodiscard]] std::size_t allocation_budget() const;
 
+  // The same for bytes outside the heap, of which `external_bytes` are from before that cycle.
+  [[nodiscard]] std::size_t external_budget(std::size_t external_bytes) const;
+
   // How long after the last cycle to run another if the program has done anything at all.
   [[nodiscard]] Seconds period() const;
 

@@ -4,6 +4,7 @@
 
 #include "arch/linux/memory_limit.h"
 #include "collector/pacing/cycle_signals.h"
+#include "collector/threads/grace_periods.h"
 
 namespace tandem::detail {
 namespace {
@@ -21,13 +22,21 @@ Mechanisms::Mechanisms(const Options& options)
             .address_space_bytes = address_space_for(options.max_heap_bytes),
             .huge_pages = options.huge_pages,
             .poison = options.stress}),
+      finalizers(reporter, options.executor),
       governor(pool, options.max_admission_wait) {}
 
-void Mechanisms::trace(Finalization::Condemn condemn) {
+void Mechanisms::trace(Dead dead) {
   tracer.begin();
   finalization.shade_dying();
-  tracer.mark_to_end();
-  finalization.condemn(condemn);
+  tracer.mark_to_end([this](bool is_overdue) {
+    finalization.shade_from_resurrected();
+    weak_references.keep_soft_targets();
+    if (is_overdue) weak_references.keep_all_targets();
+  });
+  // Or a lock() that has read its cell would take the mark of a dying object for a sign of life.
+  if (weak_references.clear() && finalization.has_candidates(dead)) grace_periods.wait();
+  finalization.condemn(dead);
+  weak_references.end_trace();
   tracer.end_marking();
   sanitizer::release(&pool);  // the last uses of what is dead come before its next
   finalization.start_destructors();

@@ -8,6 +8,7 @@
 #include "collector/heap/region_pool.h"
 #include "collector/heap/reporter.h"
 #include "collector/lifetime/finalization.h"
+#include "collector/lifetime/weak_references.h"
 #include "collector/pacing/governor.h"
 #include "collector/spaces/body_space.h"
 #include "collector/spaces/copying_space.h"
@@ -23,7 +24,7 @@ struct Mechanisms {
   explicit Mechanisms(const Options& options);
 
   // A whole trace, after which the spaces may be swept.
-  void trace(Finalization::Condemn condemn);
+  void trace(Dead dead);
 
   // After the spaces have been swept: lets waiting threads in.
   static void end_sweeping();
@@ -42,7 +43,9 @@ struct Mechanisms {
   Tracer tracer{pool, counters};
   Evacuator evacuator{pool, copying, counters};
   BodyMover body_mover{pool, bodies, counters};
-  Finalization finalization{pool.table(), tracer.marker(), reporter};
+  WeakReferences weak_references{pool, tracer};
+  Finalizers finalizers;
+  Finalization finalization{pool.table(), tracer.marker(), finalizers};
   Governor governor;
 };
 

@@ -29,6 +29,7 @@ Mutator& allocating_thread() {
 }
 
 std::nullptr_t fail_at_cap(Mutator& mutator) {
+  Runtime::current().parts.weak_references.expire_soft_references();
   Runtime::current().parts.governor.note_failure(mutator);
   return nullptr;
 }

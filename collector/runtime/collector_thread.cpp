@@ -77,11 +77,11 @@ void CollectorThread::run() {
 // Here, and not on the Heap's owner, whose own seccomp filter may refuse membarrier.
 void CollectorThread::close_heap() {
   for (int round = 0;; ++round) {
-    parts_.finalization.thread().drain();
+    parts_.finalizers.drain();
     bool any_left = false;
     handle_pool(HandleKind::finalizable).for_each([&](Slot&) { any_left = true; });
     if (!any_left || round == kFinalRounds) break;
-    cycle({.amount = MoveGoal::Amount::nothing}, Finalization::Condemn::all);
+    cycle({.amount = MoveGoal::Amount::nothing}, Dead::all);
   }
   current_phase.advance(Phase::Step::closed);
   grace_periods.wait();
@@ -103,11 +103,11 @@ void CollectorThread::compact() {
   }
 }
 
-Reclaimed CollectorThread::cycle(const MoveGoal& goal, Finalization::Condemn condemn) {
+Reclaimed CollectorThread::cycle(const MoveGoal& goal, Dead dead) {
   avoid_mutator_cpus();
   parts_.pool.start_cycle(parts_.pool.cycle() + 1);
   parts_.governor.begin_cycle(parts_.spare_bytes());
-  parts_.trace(condemn);
+  parts_.trace(dead);
   const Reclaimed reclaimed = plan_.reclaim(parts_, goal);
   parts_.governor.end_cycle(parts_.spare_bytes(), parts_.counters.live_bytes.get(),
                             reclaimed.evacuated_bytes);

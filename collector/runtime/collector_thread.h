@@ -30,8 +30,7 @@ class CollectorThread {
   Job next_job();
   void compact();
   void close_heap();
-  Reclaimed cycle(const MoveGoal& goal,
-                  Finalization::Condemn condemn = Finalization::Condemn::unreached);
+  Reclaimed cycle(const MoveGoal& goal, Dead dead = Dead::unreached);
 
   Mechanisms& parts_;
   const CollectorPlan& plan_;

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "collector/heap/invariant.h"
+#include "collector/pacing/external_memory.h"
 #include "collector/runtime/resolve_options.h"
 #include "collector/threads/activity.h"
 #include "collector/threads/rcu.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Acquire and release order one Heap's end before the next one's start.
 constinit std::atomic<bool> heap_exists{false};
+constinit std::uint32_t heaps_started = 0;  // written by whoever has set that
 
 void require_collector(const char* operation) {
   if (is_orphaned_by_fork()) {
@@ -44,7 +46,8 @@ void require_may_wait(const char* operation) {
 constinit Runtime* Runtime::current_ = nullptr;
 
 Runtime::Runtime(Options resolved)
-    : options(std::move(resolved)),
+    : number(++heaps_started),
+      options(std::move(resolved)),
       plan(options.plan == Plan::moving ? kMovingPlan : kNonMovingPlan),
       parts(options) {
   rcu::adapt_to_sandbox();
@@ -94,6 +97,7 @@ void Runtime::stop(Runtime* runtime) noexcept {
   if (rcu::is_reading()) {
     fail("the Heap was destroyed inside a Scope or a liburcu read section; end that first");
   }
+  runtime->parts.finalizers.dismiss_executors();
   runtime->collector_.reset();
   if (runtime->options.stress) renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   current_ = nullptr;
@@ -102,7 +106,7 @@ void Runtime::stop(Runtime* runtime) noexcept {
 }
 
 void Runtime::abandon() {
-  parts.finalization.thread().halt();
+  parts.finalizers.halt();
   sanitizer::add_leak_roots(parts.pool.touched_memory());
 }
 
@@ -118,7 +122,21 @@ void Runtime::compact() {
 
 void Runtime::drain_finalizers() {
   require_may_wait("drain_finalizers()");
-  parts.finalization.thread().drain();
+  parts.finalizers.drain();
+}
+
+ExecutorIndex Runtime::add_executor(Post post) {
+  require_collector("add_executor()");
+  if (this_thread.scope_depth != 0) {
+    throw std::logic_error(
+        "tandem: add_executor() takes a lock, and was called inside a Scope; end it first, or use "
+        "tandem::Unscoped");
+  }
+  if (!post) {
+    throw std::invalid_argument(
+        "tandem: add_executor() was given an empty function; give one that queues a task");
+  }
+  return parts.finalizers.add_executor(std::move(post));
 }
 
 Stats Runtime::stats() const {
@@ -135,7 +153,9 @@ Stats Runtime::stats() const {
           .spoiled_copies = counters.spoiled_copies.get(),
           .mutator_commits = parts.pool.mutator_commits(),
           .allocated_bytes = parts.governor.allocated_bytes(),
-          .max_heap_bytes = options.max_heap_bytes};
+          .max_heap_bytes = options.max_heap_bytes,
+          .external_bytes = external_memory.total.get(),
+          .finalizers_pending = parts.finalizers.pending()};
 }
 
 }  // namespace tandem::detail

@@ -27,8 +27,10 @@ class Runtime {
   void collect();
   void compact();
   void drain_finalizers();
+  ExecutorIndex add_executor(Post post);
   [[nodiscard]] Stats stats() const;
 
+  const std::uint32_t number;  // counts the process's Heaps from 1
   const Options options;
   const CollectorPlan& plan;
   Mechanisms parts;

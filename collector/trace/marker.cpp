@@ -59,11 +59,15 @@ bool Marker::drain() {
   for (bool worked = false;; worked = true) {
     recollection_.drain([this](Object* object) { shade(object); });
     if (depth_ == 0) return worked;
+    scan_shaded();
+  }
+}
+
+void Marker::scan_shaded() {
+  drain_stack();
+  while (unscanned_arrays_ != nullptr) {
+    scan_piece_of_array();
     drain_stack();
-    while (unscanned_arrays_ != nullptr) {
-      scan_piece_of_array();
-      drain_stack();
-    }
   }
 }
 
@@ -95,6 +99,9 @@ void Marker::scan(Object* object) {
   const std::size_t bytes = region.cells.bytes != 0 ? region.cells.bytes : header.cell_bytes();
   region.live_bytes += bytes;
   live_bytes_ += bytes;
+  if (!cells_.ephemerons.empty()) [[unlikely]] {
+    cells_.ephemerons.take(object, [this](const WeakCell& cell) { shade_from(cell.dependent); });
+  }
 
   if (header.is_large_array()) [[unlikely]] {
     auto& array = *reinterpret_cast<LargeArray*>(object);
@@ -106,6 +113,21 @@ void Marker::scan(Object* object) {
     array.next_unscanned = std::exchange(unscanned_arrays_, &array);
   } else if (type.visit != nullptr && !header.has(Header::kInert)) {
     type.visit(object, header.length(), *this);
+  } else if (type.strength != Strength::strong) [[unlikely]] {
+    scan_cell(*reinterpret_cast<WeakCell*>(object), type.strength);
+  }
+}
+
+void Marker::scan_cell(WeakCell& cell, Strength strength) {
+  const Object* target = heal(cell.target);
+  if (target == nullptr) {
+    cell.clear();
+  } else if (has_reached(target)) {
+    shade_from(cell.dependent);
+  } else if (strength == Strength::ephemeron) {
+    cells_.ephemerons.add(target, cell);
+  } else {
+    (strength == Strength::soft ? cells_.soft : cells_.weak).push(cell);
   }
 }
 

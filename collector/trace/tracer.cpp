@@ -9,6 +9,8 @@
 namespace tandem::detail {
 namespace {
 
+constexpr int kMostReopenings = 4;
+
 // A five-hundredth of the heap, within reason. Overflow costs time, and loses nothing.
 std::size_t mark_stack_entries(const RegionPool& pool) {
   return std::clamp<std::size_t>(pool.capacity_bytes() / 4096, 4096, 65536);
@@ -23,6 +25,7 @@ Tracer::Tracer(RegionPool& pool, Counters& counters)
       marker_(pool.table(), recollection_, mark_stack_entries(pool)) {}
 
 void Tracer::begin() {
+  ending_.open();
   // Every Scope records before any object counts as live, because live objects are not scanned.
   current_phase.advance(Phase::Step::recording);
   grace_periods.wait();
@@ -56,13 +59,16 @@ void Tracer::forget_last_trace() {
 
 // With nothing left to mark, only a Scope that is open now can hold an unreached object, and it
 // records the object before any other thread can load it. So a grace period that brings nothing
-// new ends the trace.
-void Tracer::mark_to_end() {
-  marker_.drain();
-  do {
+// new ends the trace, unless a newer Scope has locked a weak reference to such an object.
+void Tracer::mark_to_end(const std::function<void(bool)>& shade_more) {
+  for (int reopenings = 0;; ending_.open()) {
+    marker_.drain_with([&] { shade_more(reopenings >= kMostReopenings); });
+    ending_.declare();
     reach(Point::trace_ending);
     grace_periods.wait();
-  } while (marker_.drain());
+    if (!marker_.drain() && ending_.try_finish()) return;
+    if (ending_.is_open()) ++reopenings;
+  }
 }
 
 void Tracer::end_marking() {

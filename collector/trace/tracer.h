@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
+
 #include "collector/heap/region_pool.h"
 #include "collector/trace/marker.h"
 #include "collector/trace/recollection.h"
+#include "collector/trace/trace_ending.h"
 
 namespace tandem::detail {
 
@@ -15,7 +18,9 @@ class Tracer {
   void begin();
 
   // Marks until no mutator can hold an object that has not been reached.
-  void mark_to_end();
+  // `shade_more` is called whenever the marker has run dry. Its argument is true once lock() calls
+  // have reopened the trace so often that weak references must count as strong for this cycle.
+  void mark_to_end(const std::function<void(bool is_overdue)>& shade_more);
 
   // Turns recording off. When it returns, what was not reached may be freed, and no old address of
   // a moved object is left anywhere.
@@ -26,6 +31,7 @@ class Tracer {
 
   [[nodiscard]] Marker& marker() { return marker_; }
   [[nodiscard]] Recollection& recollection() { return recollection_; }
+  [[nodiscard]] TraceEnding& ending() { return ending_; }
 
  private:
   void forget_last_trace();
@@ -34,6 +40,7 @@ class Tracer {
   Counters& counters_;
   Recollection recollection_;
   Marker marker_;
+  TraceEnding ending_;
 };
 
 }  // namespace tandem::detail

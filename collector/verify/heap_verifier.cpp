@@ -9,6 +9,7 @@
 #include "collector/threads/handle_pool.h"
 #include "tandem/detail/large_array.h"
 #include "tandem/detail/slot_sink.h"
+#include "tandem/detail/weak_cell.h"
 
 namespace tandem::detail {
 namespace {
@@ -75,8 +76,14 @@ class HeapVerifier final : private SlotSink {
   void scan(const Object* object) {
     const Header header = header_of(object).load();
     const TypeInfo& type = header.type();
-    if (type.visit == nullptr || header.has(Header::kInert)) return;
     holder_ = type.name;
+    if (type.strength != Strength::strong) {
+      // After a trace, what a cell still refers to has been reached.
+      const auto& cell = *reinterpret_cast<const WeakCell*>(object);
+      follow(cell.target);
+      follow(cell.dependent);
+    }
+    if (type.visit == nullptr || header.has(Header::kInert)) return;
     if (header.is_large_array()) {
       const auto& array = *reinterpret_cast<const LargeArray*>(object);
       type.visit(array.forwarding.load().body(), array.length, *this);

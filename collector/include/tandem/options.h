@@ -13,7 +13,12 @@ enum class Plan : std::uint8_t {
   non_moving,  // mark-sweep: nothing ever changes its address
 };
 
-// The environment overrides each option but `report`: TANDEM_MAX_HEAP_BYTES=2G, TANDEM_STRESS=1.
+// Queues a task for some thread to run outside any Scope: an event loop's `post`. It must not
+// block.
+using Post = std::function<void(std::function<void()>)>;
+
+// The environment overrides each option that is not a function: TANDEM_MAX_HEAP_BYTES=2G,
+// TANDEM_STRESS=1.
 struct Options {
   // The cap on all the memory that Tandem holds. 0: three quarters of the cgroup limit, or of RAM.
   std::size_t max_heap_bytes = 0;
@@ -34,6 +39,9 @@ struct Options {
 
   // Receives each report as one line, on one of Tandem's threads. Empty: standard error.
   std::function<void(std::string_view)> report = nullptr;
+
+  // Where destructors run, unless make_on() names another place. Empty: the finalizer thread.
+  Post executor = nullptr;
 };
 
 }  // namespace tandem

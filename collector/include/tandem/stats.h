@@ -19,6 +19,8 @@ struct Stats {
   std::uint64_t mutator_commits = 0;  // allocations that found no committed memory waiting
   std::uint64_t allocated_bytes = 0;  // handed to threads; memory reused by the rewind counts once
   std::uint64_t max_heap_bytes = 0;   // the cap in force
+  std::uint64_t external_bytes = 0;   // what Externals count now
+  std::uint64_t finalizers_pending = 0;  // destructors that are due and have not run
 };
 
 }  // namespace tandem

@@ -129,14 +129,6 @@ template <class T, Contents TheContents>
   return static_cast<Array<T>*>(memory);
 }
 
-template <class T>
-T* or_throw(T* allocated) {
-  if (allocated == nullptr) [[unlikely]] {
-    throw_heap_is_full();
-  }
-  return allocated;
-}
-
 }  // namespace detail
 
 // An array of zeroed elements. Throws std::bad_alloc at the cap, and std::logic_error outside a

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tandem/executor.h"
 #include "tandem/options.h"  // IWYU pragma: export
 #include "tandem/stats.h"    // IWYU pragma: export
 
@@ -30,6 +31,9 @@ class Heap {
 
   // Returns when every destructor that is due has run.
   void drain_finalizers();
+
+  // Outside a Scope. Names a place for destructors to run, for make_on(). The Heap keeps `post`.
+  [[nodiscard]] Executor add_executor(Post post);
 
   // From any thread, without blocking.
   [[nodiscard]] Stats stats() const;

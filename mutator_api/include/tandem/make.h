@@ -22,6 +22,14 @@ inline constexpr bool is_movable_v = is_movable<T>::value;  // NOLINT(readabilit
 namespace detail {
 
 template <class T>
+[[gnu::always_inline]] inline T* or_throw(T* allocated) {
+  if (allocated == nullptr) [[unlikely]] {
+    throw_heap_is_full();
+  }
+  return allocated;
+}
+
+template <class T>
 [[gnu::always_inline]] inline bool may_move() {
   if constexpr (is_movable_v<T> && sizeof(T) <= kMaxMovableObjectBytes) {
     return !may_have_displaced_base<T>();
@@ -82,8 +90,8 @@ class Construction {
 };
 
 template <class T, class... Args>
-[[gnu::always_inline]] inline T* build(void* memory, Args&&... args) {
-  write_header(memory, Header(kTypeInfo<T, Shape::object>, 0));
+[[gnu::always_inline]] inline T* build(void* memory, std::size_t executor, Args&&... args) {
+  write_header(memory, Header(kTypeInfo<T, Shape::object>, executor));
   if constexpr (kChecked) checked::allocated(memory);
   Construction construction(
       memory, std::is_trivially_destructible_v<T> ? nullptr : new_handle(HandleKind::finalizable));
@@ -101,11 +109,8 @@ template <class T, class... Args>
 // the cap, and std::logic_error outside a Scope.
 template <class T, class... Args>
 [[gnu::always_inline]] inline T* make(Args&&... args) {
-  void* memory = detail::allocate_object<std::remove_cv_t<T>>();
-  if (memory == nullptr) [[unlikely]] {
-    detail::throw_heap_is_full();
-  }
-  return detail::build<std::remove_cv_t<T>>(memory, std::forward<Args>(args)...);
+  void* memory = detail::or_throw(detail::allocate_object<std::remove_cv_t<T>>());
+  return detail::build<std::remove_cv_t<T>>(memory, 0, std::forward<Args>(args)...);
 }
 
 // As make(), but returns null at the cap.
@@ -115,7 +120,7 @@ template <class T, class... Args>
   if (memory == nullptr) [[unlikely]] {
     return nullptr;
   }
-  return detail::build<std::remove_cv_t<T>>(memory, std::forward<Args>(args)...);
+  return detail::build<std::remove_cv_t<T>>(memory, 0, std::forward<Args>(args)...);
 }
 
 }  // namespace tandem

@@ -4,6 +4,8 @@
 
 // IWYU pragma: begin_exports
 #include "tandem/array.h"
+#include "tandem/executor.h"
+#include "tandem/external.h"
 #include "tandem/heap.h"
 #include "tandem/identity_hash.h"
 #include "tandem/local.h"
@@ -14,4 +16,5 @@
 #include "tandem/scope.h"
 #include "tandem/tagged_member.h"
 #include "tandem/visitor.h"
+#include "tandem/weak.h"
 // IWYU pragma: end_exports

@@ -15,6 +15,9 @@ class SlotSink;
 // The start of a managed object.
 struct Object;
 
+// Anything but `strong` is a WeakCell.
+enum class Strength : std::uint8_t { strong, weak, soft, ephemeron };
+
 // All that the collector knows about a type. The alignment leaves a Header room for its flags.
 struct alignas(32) TypeInfo {
   std::size_t fixed_bytes;    // 0 for an array
@@ -25,6 +28,7 @@ struct alignas(32) TypeInfo {
   void (*destroy)(void* object);  // null if there is no destructor
   std::string_view name;
   bool may_have_inner_base = false;  // so a reference may point past its start
+  Strength strength = Strength::strong;
 };
 
 // One value of an object's header: its length, type and flags, or else its new address.

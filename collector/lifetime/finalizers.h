@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/heap/reporter.h"
+#include "collector/lifetime/dying_batch.h"
+#include "tandem/options.h"
+
+namespace tandem::detail {
+
+// Runs destructors, each in a Scope of its own: on the finalizer thread, or in tasks that this
+// thread posts to executors. No user code runs under its lock, and the collector never calls any.
+class Finalizers {
+ public:
+  // Destructors of the Heap's own executor run on the finalizer thread if `heap_executor` is empty.
+  Finalizers(const Reporter& reporter, Post heap_executor);
+  Finalizers(const Finalizers&) = delete;
+  Finalizers& operator=(const Finalizers&) = delete;
+  ~Finalizers();
+
+  // Throws std::length_error past the limit.
+  ExecutorIndex add_executor(Post post);
+
+  // Allocates nothing.
+  void submit(DyingBatch& batch);
+
+  // Returns when every batch submitted before the call is done.
+  void drain();
+
+  // For the end of the Heap, when an executor may never run again: the finalizer thread does all.
+  void dismiss_executors();
+
+  // For exit(): no destructor starts once the program's statics have begun to go.
+  void halt() { is_halted_.store(true, std::memory_order_relaxed); }
+
+  [[nodiscard]] std::size_t pending() const { return pending_.get(); }
+
+ private:
+  // What a task may still hold after the Heap has gone.
+  struct Shared {
+    std::mutex mutex;
+    Finalizers* owner = nullptr;  // null once the executors are dismissed
+  };
+  struct Drainer {
+    std::uint64_t last_serial;
+    std::size_t batches_left;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  void run();
+  void post(DyingBatch& batch, const Post& executor, Lock& lock);
+  void run_slice(DyingBatch& batch, Lock& lock);
+  void destroy(Object* object) const;
+  void make_ready(DyingBatch& batch);
+
+  const Reporter& reporter_;
+  std::atomic<bool> is_halted_{false};  // guards no data
+  Counter pending_;
+
+  const std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  // Its mutex guards the rest.
+  std::condition_variable changed_;
+  std::deque<Post> executors_;  // its elements stay in place
+  DyingBatch* first_ready_ = nullptr;
+  DyingBatch* last_ready_ = nullptr;
+  std::unordered_map<std::uint64_t, DyingBatch*> posted_;  // by the number of their task
+  std::vector<Drainer*> drainers_;
+  std::uint64_t last_serial_ = 0;  // of batches and tasks alike
+  std::size_t unfinished_batches_ = 0;
+  bool is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace tandem::detail

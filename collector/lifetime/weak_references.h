@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "collector/heap/region_pool.h"
+#include "collector/trace/tracer.h"
+
+namespace tandem::detail {
+
+// Decides the fate of the weak cells that a trace reaches.
+class WeakReferences {
+ public:
+  WeakReferences(const RegionPool& pool, Tracer& tracer)
+      : pool_(pool), tracer_(tracer), marker_(tracer.marker()) {}
+
+  // For mutators; lock-free.
+  void* lock(WeakCell& cell, Mutator& mutator);
+  static void touch(WeakCell& cell);
+  // A Scope cannot wait for a cycle, so this is how soft references go before a bad_alloc: they
+  // read as null at once, and the next trace frees what they held.
+  void expire_soft_references();
+
+  // The rest are the collector's.
+
+  // Whenever the marker has run dry: marks from soft cells, the latest used first, while memory is
+  // plentiful. The rest count as weak.
+  void keep_soft_targets();
+
+  // Makes every cell count as strong for this cycle.
+  void keep_all_targets();
+
+  // Once the trace is over. Returns whether it cleared anything.
+  bool clear();
+
+  // After the marking from dying objects, which has cleared the cells that it needed to.
+  void end_trace();
+
+ private:
+  [[nodiscard]] bool has_expired(const WeakCell& cell) const;
+  template <class Function>
+  void take_all_cells(Function function);
+
+  const RegionPool& pool_;
+  Tracer& tracer_;
+  Marker& marker_;
+  std::atomic<std::int64_t> expired_until_{0};  // relaxed: it guards no data
+  std::size_t soft_limit_bytes_ = 0;            // 0 until this trace meets a soft cell
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+
+#include "collector/heap/counter.h"
+#include "collector/pacing/cycle_signals.h"
+
+namespace tandem::detail {
+
+// The bytes that Externals count. It outlives every Heap, as they may.
+struct ExternalMemory {
+  void add(std::size_t bytes) {
+    total.add(bytes);
+    if (added_since_cycle.add(bytes) >= budget.get()) cycle_signals.request();
+  }
+
+  Counter total;
+  Counter added_since_cycle;
+  Counter budget;  // the governor writes it
+};
+
+extern constinit ExternalMemory external_memory;
+
+}  // namespace tandem::detail

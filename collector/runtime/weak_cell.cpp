@@ -1,0 +1,55 @@
+#include "tandem/detail/weak_cell.h"
+
+#include <new>
+#include <stdexcept>
+
+#include "collector/runtime/runtime.h"
+#include "tandem/detail/allocation.h"
+
+namespace tandem::detail {
+namespace {
+
+template <Strength TheStrength>
+constexpr TypeInfo kCellType{.fixed_bytes = sizeof(WeakCell),
+                             .element_bytes = 0,
+                             .alignment = alignof(WeakCell),
+                             .visit = nullptr,
+                             .destroy = nullptr,
+                             .name = "weak reference",
+                             .strength = TheStrength};
+
+WeakCell* new_cell(const TypeInfo& type, const void* target) {
+  require_scope("making a weak reference");
+  const RegionTable& table = Runtime::current().parts.pool.table();
+  if (target != nullptr && !table.contains(stored_word(target))) {
+    throw std::invalid_argument(
+        "tandem: a weak reference was given a pointer outside the heap; give it one from make()");
+  }
+  void* memory = allocate_movable<alignof(WeakCell)>(cell_bytes_for(sizeof(WeakCell)));
+  if (memory == nullptr) throw_heap_is_full();
+  write_header(memory, Header(type, 0));
+  auto* cell = ::new (memory) WeakCell;
+  cell->target.store(target);
+  return cell;
+}
+
+}  // namespace
+
+WeakCell* WeakCell::make(Strength strength, const void* target) {
+  if (strength != Strength::soft) return new_cell(kCellType<Strength::weak>, target);
+  WeakCell* cell = new_cell(kCellType<Strength::soft>, target);
+  WeakReferences::touch(*cell);
+  return cell;
+}
+
+WeakCell* WeakCell::make_ephemeron(const void* key, const void* value) {
+  WeakCell* cell = new_cell(kCellType<Strength::ephemeron>, key);
+  if (key != nullptr) cell->set_value(value);
+  return cell;
+}
+
+void* WeakCell::lock() noexcept {
+  return Runtime::current().parts.weak_references.lock(*this, *this_thread.mutator);
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tandem::detail {
+
+// Settles the race between the end of a trace and a lock() of an object that it has not reached.
+//
+//   open -> ending    the collector, before a grace period
+//   ending -> open    a lock(), which then records its object
+//   ending -> over    the collector, if that grace period brought nothing
+//
+// Relaxed throughout. The two swaps race on this one word; a Scope that reads a stale `open` is one
+// that the grace period waits for; and one that reads `over` began after the last mark was made.
+class TraceEnding {
+ public:
+  void open() { state_.store(State::open, std::memory_order_relaxed); }
+  void declare() { state_.store(State::ending, std::memory_order_relaxed); }
+  [[nodiscard]] bool is_open() const {
+    return state_.load(std::memory_order_relaxed) == State::open;
+  }
+
+  [[nodiscard]] bool try_finish() {
+    State ending = State::ending;
+    return state_.compare_exchange_strong(ending, State::over, std::memory_order_relaxed);
+  }
+
+  // For a lock(). Returns false if the trace is over, and the object therefore dead.
+  [[nodiscard]] bool try_reopen() {
+    State seen = state_.load(std::memory_order_relaxed);
+    if (seen == State::ending) {
+      state_.compare_exchange_strong(seen, State::open, std::memory_order_relaxed);
+    }
+    return seen != State::over;
+  }
+
+ private:
+  enum class State : std::uint8_t { open, ending, over };
+  std::atomic<State> state_{State::over};
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "tandem/make.h"
+
+namespace tandem {
+
+// Names where destructors run. Heap::add_executor() makes one, which is good for that Heap's life.
+// The default is the Heap's own: Options::executor, or else the finalizer thread.
+class Executor {
+ public:
+  constexpr Executor() noexcept = default;
+
+  bool operator==(const Executor&) const = default;
+
+ private:
+  friend class Heap;
+  template <class T, class... Args>
+  friend T* make_on(Executor executor, Args&&... args);
+
+  // Inside a Scope. Throws std::invalid_argument if it is another Heap's.
+  [[nodiscard]] std::size_t checked_index() const;
+
+  std::uint32_t heap_ = 0;
+  std::uint32_t index_ = 0;
+};
+
+// As make(), and the object's destructor runs on `executor`.
+template <class T, class... Args>
+T* make_on(Executor executor, Args&&... args) {
+  const std::size_t index = executor.checked_index();
+  void* memory = detail::or_throw(detail::allocate_object<std::remove_cv_t<T>>());
+  return detail::build<std::remove_cv_t<T>>(memory, std::is_trivially_destructible_v<T> ? 0 : index,
+                                            std::forward<Args>(args)...);
+}
+
+}  // namespace tandem
