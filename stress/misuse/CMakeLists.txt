@@ -7,6 +7,16 @@ if(NOT TANDEM_PLAIN_BUILD)
   return()
 endif()
 
+# The API's own tests are legal programs, so they must draw no report. A checked Scope does not
+# rewind.
+file(GLOB api_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mutator_api/*_test.cpp)
+add_executable(checked_api_test ${api_tests})
+target_include_directories(checked_api_test PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(checked_api_test PRIVATE -O0 -g0)
+target_link_libraries(checked_api_test PRIVATE tandem::checked GTest::gmock GTest::gtest_main)
+add_test(NAME checked_api_test COMMAND checked_api_test --gtest_brief=1 --gtest_filter=-*Rewind.*)
+set_tests_properties(checked_api_test PROPERTIES TIMEOUT 300)
+
 # One source in both modes. Without inlining, the order of linking decides which mode's copy of each
 # inline function both halves get.
 foreach(half checked unchecked)
