@@ -1,0 +1,116 @@
+/* A trace ends while two mutators lock a weak reference.
+ * Checks: nothing that lock() returns or leads to is freed, and once null it is always null.
+ *
+ * slot[0] is a root, slot[n] is object n's only Member, and 0 is null. The weak reference names
+ * object 1, which a dead object with a destructor may name too. The streams are one set here;
+ * trace.pml has them in full. */
+#include "common.inc"
+
+#define BUG_NO_GRACE_BEFORE_ENDING (bug == 1)
+#define BUG_LOCK_DOES_NOT_REOPEN (bug == 2)
+#define BUG_NOT_CLEARED (bug == 3)
+#define BUG_NO_GRACE_BEFORE_TRACING_THE_DYING (bug == 4)
+
+#define SCOPES 3       /* in all */
+#define MOST_REOPENS 2 /* and then the weak reference counts as strong */
+
+mtype = { over, ending, open };
+
+byte slot[3];
+byte weak = 1;
+byte scopes;
+mtype phase = idle;
+mtype ending_state = open; /* not latched */
+byte marked = 6;           /* by the last trace */
+byte recorded;
+byte freed; bit was_null;  /* ghost */
+
+inline record(object) {
+  atomic { if :: records(latched) && !has(marked, object) -> add(recorded, object) :: else fi }
+}
+
+inline lock() {
+  atomic { locked = weak; must_be_null = was_null }
+  do
+  :: locked == 0 || !records(latched) || has(marked, locked) -> break
+  :: else ->
+     if
+     :: ending_state == open || (ending_state == ending && BUG_LOCK_DOES_NOT_REOPEN) ->
+        record(locked); break
+     :: atomic { ending_state == ending && !BUG_LOCK_DOES_NOT_REOPEN -> ending_state = open }
+     :: ending_state == over -> locked = 0; break /* no mark has been set since this Scope began */
+     fi
+  od;
+  atomic { assert(!must_be_null || locked == 0); was_null = was_null || locked == 0 }
+}
+
+proctype mutator(bit me) {
+  byte locked, child; mtype latched; bit must_be_null;
+end:
+  do
+  :: atomic { scopes < SCOPES -> scopes++; enter_scope(); latched = phase }
+     lock();
+     if
+     :: locked != 0 ->
+        child = slot[locked];
+        if :: slot[locked] = 0 :: skip fi;
+        if :: child != 0 -> record(child); slot[0] = child :: skip fi
+     :: else
+     fi;
+     atomic {
+       assert(!has(freed, locked) && !has(freed, child));
+       leave_scope(); locked = 0; child = 0; latched = 0; must_be_null = 0
+     }
+  od
+}
+
+/* Marks from `next` to the end of its chain. */
+inline mark_chain() {
+  do
+  :: atomic { next != 0 && !has(marked, next) -> add(marked, next); worked = 1 } next = slot[next]
+  :: atomic { next == 0 || has(marked, next) -> next = 0 } break
+  od
+}
+
+inline drain() {
+  do
+  :: atomic { recorded != 0 -> next = (has(recorded, 1) -> 1 : 2); remove(recorded, next) }
+     mark_chain()
+  :: else -> break
+  od
+}
+
+init {
+  byte next, reopens; bit worked;
+  atomic { read_bug_switch(); slot[1] = 2; run mutator(0); run mutator(1) }
+  phase = recording; grace_period();
+  marked = 0;
+  phase = tracing; grace_period();
+  next = slot[0];
+  do
+  :: mark_chain();
+     drain();
+     atomic { ending_state = ending; worked = 0 }
+     grace_period_unless(BUG_NO_GRACE_BEFORE_ENDING);
+     drain();
+     if
+     :: atomic { !worked && ending_state == ending -> ending_state = over } break
+     :: else ->
+        if :: reopens < MOST_REOPENS -> reopens++ :: else -> next = weak fi
+     fi
+  od;
+
+  if :: !has(marked, weak) && !BUG_NOT_CLEARED -> weak = 0 :: else fi;
+  /* Or a lock() that has read the reference would take a mark made below for a sign of life. */
+  grace_period_unless(BUG_NO_GRACE_BEFORE_TRACING_THE_DYING);
+  if :: next = 1; mark_chain() :: skip fi;
+
+  atomic { phase = sweeping; worked = 0 }
+  grace_period();
+  drain();
+  atomic {
+    assert(!worked); /* invariant trace-is-complete */
+    freed = 6 & ~marked;
+    assert(!has(freed, slot[0]) && !has(freed, weak))
+  }
+}
