@@ -34,7 +34,7 @@ inline void model_spin_hint() { relacy::yield(); }
 
 }  // namespace tandem::detail::arch
 
-// NOLINTBEGIN(readability-identifier-naming,bugprone-suspicious-include)
+// NOLINTBEGIN(readability-identifier-naming)
 #define Clock ModelClock
 #define copy_racing_block model_copy_block
 #define spin_hint model_spin_hint
@@ -44,7 +44,7 @@ inline void model_spin_hint() { relacy::yield(); }
 #undef Clock
 #undef copy_racing_block
 #undef spin_hint
-// NOLINTEND(readability-identifier-naming,bugprone-suspicious-include)
+// NOLINTEND(readability-identifier-naming)
 
 namespace tandem::relacy {
 namespace {

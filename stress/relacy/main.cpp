@@ -24,7 +24,6 @@ struct Unseen {
 
 constexpr std::array kUnseen{
     Unseen{"::reach(", "acquire", "it orders only the hooks of tests"},
-    Unseen{"HeaderWord::load(", "acquire", "no protocol calls it"},
 };
 
 bool orders_suffice() {

@@ -79,6 +79,7 @@ class SmallMove final : public Scenario {
   void mutator(unsigned index) override {
     for (unsigned step = 0; step < kSteps; ++step) {
       enter_scope(index);
+      if (choose(4) == 0) look_without_holding(index, step);
       auto* fields = static_cast<std::uint64_t*>(slot_.load());
       expect(count_in(fields, index) == step);
       if (fields == old_copy()) {
@@ -112,6 +113,13 @@ class SmallMove final : public Scenario {
 
   static std::uint64_t count_in(const std::uint64_t* fields, unsigned index) {
     return fields == old_copy() ? load(&fields[index], relaxed()) : read_plain(&fields[index]);
+  }
+
+  // As the heap verifier does.
+  static void look_without_holding(unsigned index, std::uint64_t count) {
+    if (detail::header_of(old_copy()).load().has(detail::Header::kForwarded)) {
+      expect(count_in(new_copy(), index) == count);
+    }
   }
 
   static bool try_move() {
