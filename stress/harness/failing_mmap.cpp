@@ -23,9 +23,10 @@ bool FailingMmap::refuses_call() {
 
 }  // namespace tandem::stress
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names
-extern "C" void* mmap(void* address, std::size_t length, int protection, int flags, int file,
-                      off_t offset) noexcept {
+// A sanitizer calls it before the sanitizer itself is ready.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names
+extern "C" __attribute__((no_sanitize("address", "thread", "undefined"))) void* mmap(
+    void* address, std::size_t length, int protection, int flags, int file, off_t offset) noexcept {
   if (tandem::stress::in_force != nullptr && tandem::stress::in_force->refuses_call()) {
     errno = ENOMEM;
     return MAP_FAILED;
@@ -33,3 +34,4 @@ extern "C" void* mmap(void* address, std::size_t length, int protection, int fla
   const auto next = reinterpret_cast<decltype(&mmap)>(dlsym(RTLD_NEXT, "mmap"));
   return next(address, length, protection, flags, file, offset);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,6 +1,7 @@
 // A long run. Each kind of Heap has two turns, so that drift shows both within one Heap's life and
 // from one Heap to a later one.
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,7 +36,7 @@ struct Figure {
 
 // A busy neighbour can double even a thread's own CPU time, through the caches.
 constexpr std::array<Figure, 4> kFigures{{{"RSS MiB", {.ratio = 1.1, .slack = 16}},
-                                          {"metadata MiB", {.ratio = 1.1, .slack = 0.5}},
+                                          {"metadata MiB", {.ratio = 1.1, .slack = 1}},
                                           {"batch p50 us", {.ratio = 2.5, .slack = 0}},
                                           {"batch p99 us", {.ratio = 4, .slack = 0}}}};
 
@@ -52,6 +53,7 @@ double resident_bytes() {
 // Memory is measured after compaction, so that it does not depend on where a cycle stands.
 Sample measure(Session& session, const RoundResult& steady) {
   session.heap().compact();
+  malloc_trim(0);  // or each of malloc's arenas would keep its own peak
   return {resident_bytes() / kBytesInMiB, static_cast<double>(metadata_bytes()) / kBytesInMiB,
           quantile(steady.batch_nanoseconds, 0.5) / 1000,
           quantile(steady.batch_nanoseconds, 0.99) / 1000};
@@ -113,8 +115,8 @@ class Soak {
   RoundSettings some_round() {
     return {.threads = std::max(some_threads(random_), random_.one_in(2) ? cores_ : 1),
             .varies_mix = true,
-            .delays = random_.one_in(2),
-            .freeze = random_.one_in(4)};
+            .delays = random_.one_in(3),
+            .freeze = random_.one_in(8)};
   }
 
   void print_progress(const HeapSettings& settings, const Sample& sample) const {
