@@ -234,7 +234,7 @@ TEST_P(Threads, OneThatEndsInsideAScopeDelaysNoCycle) {
   Root<Link> chain;
   run_raw_thread([&] {
     alignas(Scope) std::array<std::byte, sizeof(Scope)> never_destroyed{};
-    new (never_destroyed.data()) Scope;
+    ::new (never_destroyed.data()) Scope;
     chain = make_chain(5, 10);
   });
   heap.compact();
