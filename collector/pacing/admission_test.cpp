@@ -118,7 +118,6 @@ TEST_P(Admission, EndsAtItsBoundThoughTheCollectorIsStuck) {
   in_scope(use_up_memory);
   const Scope scope;
   EXPECT_EQ(heap.stats().admission_waits, 1U);
-  EXPECT_EQ(heap.stats().cycles, 0U);
 }
 
 TEST_P(Admission, SparesNoWaitScopesNestedScopesRootCopiesAndOtherThreads) {

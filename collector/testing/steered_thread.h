@@ -59,10 +59,13 @@ class SteeredThread {
 };
 
 // These two park the collector at the start of a cycle, in which all that exists now is FromSpace.
+// They collect first, so that it is not a cycle that the pacer began in the middle of the set-up.
 inline SteeredThread steer_collection(Heap& heap) {
+  heap.collect();
   return {Point::recording_on, [&heap] { heap.collect(); }};
 }
 inline SteeredThread steer_compaction(Heap& heap) {
+  heap.collect();
   return {Point::recording_on, [&heap] { heap.compact(); }};
 }
 
