@@ -13,7 +13,7 @@
 #include "collector/heap/size_classes.h"
 #include "collector/testing/heap_fixture.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 static_assert(std::ranges::contiguous_range<ArrayView<int>> &&
@@ -207,4 +207,4 @@ TEST_P(Arrays, RefuseWhatIsOutOfRange) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -15,7 +15,7 @@
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -219,4 +219,4 @@ TEST(HeapEnvironment, WithABadValueIsRefusedByName) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

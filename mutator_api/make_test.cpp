@@ -15,7 +15,7 @@
 
 #include "collector/testing/heap_fixture.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 struct SelfPointer {
@@ -27,14 +27,14 @@ struct MovableMortal : Mortal {
 };
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test
 
 template <>
-struct tandem::is_movable<tandem::testing::SelfPointer> : std::false_type {};
+struct tandem::is_movable<tandem::test::SelfPointer> : std::false_type {};
 template <>
-struct tandem::is_movable<tandem::testing::MovableMortal> : std::true_type {};
+struct tandem::is_movable<tandem::test::MovableMortal> : std::true_type {};
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -232,4 +232,4 @@ TEST_P(Make, HashesNullToZeroAndRefusesAPointerOutsideTheHeap) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

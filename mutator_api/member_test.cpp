@@ -10,7 +10,7 @@
 
 #include "collector/testing/heap_fixture.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -199,4 +199,4 @@ TEST_P(References, APinnedArrayIsPlainMemoryAndMovesOnceReleased) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -13,7 +13,7 @@
 #include "collector/testing/hiding_place.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -213,4 +213,4 @@ TEST_P(Rewind, ReusesWhatWasMadeAfterTheLastEscape) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -9,7 +9,7 @@
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -299,4 +299,4 @@ TEST_P(LargeCopyOfMembers, KeepsStoresAndSurvivesHealsThatTheHistoryMisses) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

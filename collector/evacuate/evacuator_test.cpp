@@ -9,7 +9,7 @@
 #include "collector/testing/hiding_place.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -242,4 +242,4 @@ TEST_P(Evacuation, LetsMutatorsDoEverythingWhereverTheCollectorHasStopped) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -11,7 +11,7 @@
 
 #include "collector/testing/heap_fixture.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 // Its destructor calls a function.
@@ -170,4 +170,4 @@ TEST_P(HeapEnd, RunsTheDestructorsOfAllThatIsLeftAndOfWhatThoseMake) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

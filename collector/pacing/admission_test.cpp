@@ -13,7 +13,7 @@
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 constexpr std::size_t kCap = 8 * kMiB;
@@ -173,4 +173,4 @@ TEST_P(SlowScope, IsReportedByNameOnOneLineAndHoldsUpNoOtherThread) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

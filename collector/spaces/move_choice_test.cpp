@@ -9,7 +9,7 @@
 
 #include "collector/testing/heap_fixture.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::kRegionBytes;
@@ -202,4 +202,4 @@ TEST_P(Spaces, CompactScatteredSurvivorsOfMixedSizes) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -18,7 +18,7 @@
 
 #include "collector/testing/objects.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 
 // The lines that a Heap has reported.
 class Reports {
@@ -128,4 +128,4 @@ inline void run_beside_compaction(Heap& heap, std::size_t count,
   for (std::thread& thread : threads) thread.join();
 }
 
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -7,7 +7,7 @@
 
 #include "collector/testing/objects.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 
 // Every way in which a program can put a reference away.
 enum class Route : std::uint8_t {
@@ -97,4 +97,4 @@ class HidingPlace {
   std::optional<Local<Node>> local_;
 };
 
-}  // namespace tandem::testing
+}  // namespace tandem::test

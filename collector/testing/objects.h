@@ -9,7 +9,7 @@
 
 #include "tandem/tandem.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 
 inline constexpr std::size_t kKiB = std::size_t{1} << 10;
 inline constexpr std::size_t kMiB = std::size_t{1} << 20;
@@ -97,4 +97,4 @@ inline bool is_list(const Root<Node>& head, std::size_t length) {
   return node == nullptr && length == 0;
 }
 
-}  // namespace tandem::testing
+}  // namespace tandem::test

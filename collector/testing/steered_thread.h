@@ -11,7 +11,7 @@
 #include "tandem/heap.h"
 #include "tandem/scope.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 
 using detail::Point;
 
@@ -77,4 +77,4 @@ inline SteeredThread steer_mutator(Point point, std::function<void()> work) {
           }};
 }
 
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -11,7 +11,7 @@
 #include "collector/threads/execution_stream.h"
 #include "collector/threads/phase.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::Colour;
@@ -223,4 +223,4 @@ TEST(TracePhaseDeathTest, RefusesToSkipAStep) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test
