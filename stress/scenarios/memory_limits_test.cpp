@@ -18,10 +18,12 @@ int pretended_page_bytes = 0;
 
 }  // namespace
 
+#if TANDEM_PLAIN_BUILD
 // Takes the place of the C library's, for libtandem too.
 extern "C" int getpagesize() noexcept {
   return pretended_page_bytes != 0 ? pretended_page_bytes : static_cast<int>(getauxval(AT_PAGESZ));
 }
+#endif
 
 namespace {
 
@@ -204,6 +206,7 @@ TEST_P(MemoryLimits, UnderUlimitVASmallHeapStartsAndALargeOneIsRefusedClearly) {
 
 // Ravenbrook/mps 304. The kernel's pages stay as they are: this tries Tandem's arithmetic.
 TEST_P(MemoryLimits, ASmallHeapWorksWithLargePages) {
+  if (!kIsPlainBuild) GTEST_SKIP() << "a sanitizer needs the true page size; qemu sets its own";
   for (const int bytes : {16 << 10, 64 << 10}) {
     if (bytes <= getpagesize()) continue;
     const Outcome outcome = run_forked([bytes] {
