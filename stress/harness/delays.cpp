@@ -5,6 +5,7 @@
 #include <chrono>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "collector/threads/grace_periods.h"
 #include "stress/harness/crew.h"
@@ -39,9 +40,14 @@ bool all_are_lingering() {
                              [](const Seat& seat) { return seat.is_lingering.get(); });
 }
 
+// It gives up when they stand still: they may be waiting for this very cycle.
 void wait_for_workers() {
-  const std::uint64_t enough = crew.operations() + own_random().magnitude(14);
-  nap_until([&] { return crew.operations() >= enough || all_are_lingering(); });
+  const std::uint64_t enough = crew.operations() + own_random().magnitude(13);
+  for (std::uint64_t seen = crew.operations(); seen < enough;) {
+    nap_until([&] { return crew.operations() != seen || all_are_lingering(); });
+    const std::uint64_t before = std::exchange(seen, crew.operations());
+    if (seen <= before) return;
+  }
 }
 
 void linger() {

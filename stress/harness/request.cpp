@@ -68,6 +68,10 @@ std::variant<Request, int> parse_command_line(int argc, const char* const* argv)
                    ->excludes(duration, threads, delays, freeze, cover);
   try {
     app.parse(argc, argv);
+    if (request.cover &&
+        std::ranges::count(plans, "moving") * std::ranges::count(stress, "on") == 0) {
+      throw CLI::ValidationError("--cover", "it needs the moving plan with stress on");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

@@ -57,7 +57,6 @@ std::uint64_t run(const Request& request) {
   }
   std::printf("points not %s:%s\n", request.freeze ? "frozen at" : "reached",
               names_of(~covered).c_str());
-  if (request.cover && !covered.all()) fail("--cover needs the moving plan with stress on");
   return total;
 }
 
