@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <thread>
 #include <vector>
 
 #include "collector/testing/heap_fixture.h"
@@ -209,6 +210,20 @@ TEST_P(Evacuation, KeepsAPointerFromAPinGoodForTheScopeThatEndsThePin) {
   in_scope([&] {
     Node* node = pin.get();
     pin.reset();
+    collector.run_to_first_of({Point::holds_cleared, Point::evacuation_over});
+    node->value = 2;
+  });
+  collector.finish();
+  EXPECT_EQ(value_in(root), 2U);
+}
+
+TEST_P(Evacuation, KeepsAPointerFromAPinGoodThoughAnotherThreadEndsThePin) {
+  Pin<Node> pin = pin_of(root);
+  SteeredThread collector = steer_compaction(heap);
+  collector.run_to(Point::evacuation_armed);
+  in_scope([&] {
+    Node* node = pin.get();
+    std::jthread([&] { pin.reset(); }).join();
     collector.run_to_first_of({Point::holds_cleared, Point::evacuation_over});
     node->value = 2;
   });

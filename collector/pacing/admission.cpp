@@ -74,7 +74,8 @@ bool AdmissionControl::pay(Mutator& mutator) {
     deadline = std::min(deadline, debt.admit_at);
   }
 
-  for (bool slept = false;; slept = true) {
+  // A starved thread has waited for its cycle even if that ended while the thread was waking it.
+  for (bool slept = debt.is_starved && debt.longest_wait >= kShortestSleep;; slept = true) {
     const std::uint32_t sweeps = cycle_signals.sweeps();
     const arch::Duration left = deadline - arch::Clock::now();
     if (static_cast<std::int32_t>(sweeps - last_sweep) > 0 || left < kShortestSleep ||

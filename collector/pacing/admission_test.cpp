@@ -108,6 +108,7 @@ TEST_P(Admission, HoldsAThreadAtItsNextScopeUntilMemoryIsFree) {
   in_scope(use_up_memory);
   const Scope scope;
   EXPECT_NE(try_make<Blob<kKiB>>(), nullptr);
+  EXPECT_EQ(heap.stats().admission_waits, 1U);
 }
 
 TEST_P(Admission, EndsAtItsBoundThoughTheCollectorIsStuck) {
