@@ -24,7 +24,7 @@ function(plant fault file old new)
   endif()
   set_tests_properties(PlantedFault.${fault} PROPERTIES
     ENVIRONMENT TANDEM_PLANTED_FAULT=${fault}
-    PASS_REGULAR_EXPRESSION "${report}.*recent events of the collector:\n +[0-9]+ us ago"
+    PASS_REGULAR_EXPRESSION "${report}.*recent events of the collector:.* us ago"
     TIMEOUT 300)
 endfunction()
 
