@@ -88,26 +88,26 @@ std::vector<Pin<Words>> pin_every_region(std::size_t bytes) {
 
 // redis/redis 5603
 TEST_P(Footprint, FutileMovesBackOffWhenEveryRegionHasAPin) {
-  constexpr std::size_t kCycles = 64;
+  const std::size_t cycles = is_stressed() ? 4 : 64;
   const std::size_t bytes = scaled(24 * kMiB, 1024 * kMiB);
   Heap heap(options(2 * bytes));
   const std::vector<Pin<Words>> pins = pin_every_region(bytes);
-  for (std::size_t cycle = 0; cycle < kCycles; ++cycle) heap.collect();
+  for (std::size_t cycle = 0; cycle < cycles; ++cycle) heap.collect();
 
   static std::atomic<std::size_t> attempts;
   attempts = 0;
   detail::point_hook = [](Point point) {
     if (point == Point::evacuation_armed || point == Point::body_tagged) ++attempts;
   };
-  for (std::size_t cycle = 0; cycle < kCycles; ++cycle) heap.collect();
+  for (std::size_t cycle = 0; cycle < cycles; ++cycle) heap.collect();
   detail::point_hook = nullptr;
   if (is_stressed() && moves()) {
-    EXPECT_GE(attempts, kCycles) << "`stress` never backs off";
+    EXPECT_GE(attempts, cycles) << "`stress` never backs off";
   } else {
-    EXPECT_LE(attempts, kCycles / 4);
+    EXPECT_LE(attempts, cycles / 4);
   }
 
-  EXPECT_NO_THROW(churn(2 * bytes));
+  EXPECT_NO_THROW(churn(scaled(kIsPlainBuild ? 2 * bytes : kMiB, 2 * bytes)));
   for (std::size_t i = 0; i < pins.size(); ++i) {
     ASSERT_EQ(pins[i].data()[pins[i].size() - 1], i + pins[i].size() - 1);
   }

@@ -91,7 +91,8 @@ class SmallStacks {
     pthread_getattr_default_np(&before_);
     pthread_attr_t small;
     pthread_attr_init(&small);
-    EXPECT_EQ(pthread_attr_setstacksize(&small, 256 * kKiB), 0);
+    // ThreadSanitizer keeps a megabyte of its own on each stack.
+    EXPECT_EQ(pthread_attr_setstacksize(&small, kIsPlainBuild ? 256 * kKiB : 2 * kMiB), 0);
     EXPECT_EQ(pthread_setattr_default_np(&small), 0);
     pthread_attr_destroy(&small);
   }

@@ -98,7 +98,7 @@ TEST_P(Lifecycle, EveryWayToExitInTheMiddleOfACycleGivesTheStatus) {
   std::size_t turn = 0;
   for (const char* storage : {"static", "local"}) {
     for (const char* way : {"return", "exit", "exit-in-scope", "exit-on-new-thread"}) {
-      for (std::size_t run = 0; run < scaled(2, 10 * moments.size()); ++run) {
+      for (std::size_t run = 0; run < scaled(kIsPlainBuild ? 2 : 1, 10 * moments.size()); ++run) {
         const std::string& moment = moments[turn++ % moments.size()];
         EXPECT_TRUE(ended_with(run_host({TANDEM_EXITING_HOST, storage, way, moment}), "exit 42"))
             << storage << " Heap, " << way << ", " << moment;

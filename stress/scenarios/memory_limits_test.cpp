@@ -144,7 +144,7 @@ constexpr int kCannotChroot = 77;
 
 // dart-lang/sdk 64180
 TEST_P(MemoryLimits, WithNoCapRssStaysUnderTheCgroupsLimit) {
-  const std::size_t limit = scaled(40 * kMiB, 1024 * kMiB);
+  const std::size_t limit = scaled(kIsPlainBuild ? 40 * kMiB : 12 * kMiB, 1024 * kMiB);
   for (const CgroupFiles& files :
        {CgroupFiles{"0::/pod/app\n", "pod/memory.max", "pod/app/memory.max", "max"},
         CgroupFiles{"5:cpu:/\n4:memory:/pod/app\n0::/\n", "memory/pod/app/memory.limit_in_bytes",

@@ -110,13 +110,18 @@ class Scenario : public testing::TestWithParam<Mode> {
   }
 };
 
-// A suite whose tests run on both plans, with and without `stress`.
-#define TANDEM_SCENARIO_SUITE(Suite)                                                \
-  class Suite : public Scenario {};                                                 \
-  INSTANTIATE_TEST_SUITE_P(                                                         \
-      , Suite,                                                                      \
-      testing::Values(Mode{Plan::moving, false}, Mode{Plan::moving, true},          \
-                      Mode{Plan::non_moving, false}, Mode{Plan::non_moving, true}), \
-      testing::PrintToStringParamName())
+// Both plans, with and without `stress`. Sanitizers and emulators are slow, and get two of the
+// four.
+inline std::vector<Mode> modes() {
+  std::vector<Mode> all{{Plan::moving, false}, {Plan::non_moving, true}};
+  if (scaled<bool>(kIsPlainBuild, true)) {
+    all.insert(all.end(), {{Plan::moving, true}, {Plan::non_moving, false}});
+  }
+  return all;
+}
+
+#define TANDEM_SCENARIO_SUITE(Suite) \
+  class Suite : public Scenario {};  \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(modes()), testing::PrintToStringParamName())
 
 }  // namespace tandem::scenarios

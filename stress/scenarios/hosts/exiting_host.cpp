@@ -103,6 +103,10 @@ int run(Heap& heap, bool outlives_main, std::string_view way, const std::string&
 }  // namespace
 }  // namespace tandem::scenarios
 
+// Otherwise ThreadSanitizer adds a second to each exit.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const char* __tsan_default_options() { return "atexit_sleep_ms=0"; }
+
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const tandem::Options options{.max_heap_bytes = 256 * tandem::scenarios::kMiB};
