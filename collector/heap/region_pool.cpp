@@ -65,6 +65,8 @@ BitRange RegionPool::claim_ready(std::size_t count) {
 
 RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
   if (!used_.add_within(count, limit(taker))) return {};
+  // The collector replaces what it takes, or a burst of copying would leave mutators to commit.
+  if (taker == Taker::collector && ready_bytes() < 2 * step_bytes()) commit_some();
   BitRange run = claim_ready(count);
   if (run.count == 0) {
     if (taker == Taker::mutator) mutator_commits_.add();

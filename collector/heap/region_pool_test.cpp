@@ -108,6 +108,15 @@ TEST(RegionPool, SparesMutatorsTheCommitOfWhatWasCommittedAhead) {
   }
 }
 
+TEST(RegionPool, KeepsMemoryReadyForMutatorsHoweverMuchTheCollectorTakes) {
+  RegionPool pool(settings());
+  pool.commit_some();
+  while (pool.available_bytes(Taker::mutator) > 2 * pool.step_bytes()) {
+    pool.take(1, Taker::collector);
+    ASSERT_NE(pool.ready_bytes(), 0U);
+  }
+}
+
 TEST(RegionPool, GivesEachRegionToOneOfManyTakersAndReleasesNoneInUse) {
   RegionPool pool(settings());
   std::vector<std::vector<Region*>> taken(3);
