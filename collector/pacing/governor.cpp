@@ -72,7 +72,8 @@ void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
 
 std::size_t Governor::tolerated_waste(std::size_t live_bytes) {
   const std::lock_guard lock(mutex_);
-  return pacer_.tolerated_waste(live_bytes);
+  last_tolerance_ = {.live_bytes = live_bytes, .waste_bytes = pacer_.tolerated_waste(live_bytes)};
+  return last_tolerance_.waste_bytes;
 }
 
 Governor::Advice Governor::tick() {
@@ -80,6 +81,13 @@ Governor::Advice Governor::tick() {
   const arch::Time now = arch::Clock::now();
   observe(now);
   publish();
+  // Waste that was tolerable while the program was busy needs another look now that it is not.
+  if (!running_ && !pacer_.is_allocating() &&
+      last_tolerance_.waste_bytes >
+          pacer_.tolerated_waste(last_tolerance_.live_bytes) + kRegionBytes) {
+    last_tolerance_ = {};
+    program_activity.note();
+  }
   const bool is_active = program_activity.was_seen();
   if (allocated_.get() >= trigger_.get()) {
     cycle_signals.request();

@@ -54,6 +54,11 @@ class Governor {
     bool is_periodic;
   };
 
+  struct Tolerance {
+    std::size_t live_bytes = 0;
+    std::size_t waste_bytes = 0;
+  };
+
   void observe(arch::Time now);
   void publish();
 
@@ -70,6 +75,7 @@ class Governor {
   std::size_t allocated_at_cycle_start_ = 0;
   std::optional<RunningCycle> running_;
   arch::Time last_cycle_end_;
+  Tolerance last_tolerance_;  // what the last cycle was told
   bool next_is_periodic_ = false;
   bool is_pager_idle_ = false;
 };
