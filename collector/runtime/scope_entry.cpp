@@ -55,6 +55,16 @@ void rewind() {
   }
 }
 
+// What the thread allocates next was last touched a cycle ago, so it has left the cache.
+void prefetch_buffer() {
+  constexpr std::size_t kAheadBytes = 512;
+  constexpr std::size_t kLines = 3;
+  for (std::size_t line = 0; line < kLines; ++line) {
+    __builtin_prefetch(
+        pointer_at<void>(this_thread.cursor + kAheadBytes + (line * arch::kCacheLineBytes)), 1);
+  }
+}
+
 }  // namespace
 
 void enter_scope(Admission admission) {
@@ -72,6 +82,7 @@ void leave_scope() noexcept {
     LocalLink::park_all();
   }
   rewind();
+  prefetch_buffer();
   this_thread.limit = 0;
   this_thread.stores_are_plain = this_thread.ledger_is_current = false;
   this_thread.scope_depth = 0;

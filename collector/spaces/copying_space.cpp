@@ -1,6 +1,7 @@
 #include "collector/spaces/copying_space.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace tandem::detail {
 namespace {
@@ -54,16 +55,30 @@ void CopyingSpace::poison_dead(const Region& region) const {
   }
 }
 
+// The marks show where objects start. Only at the two ends of a long gap does more need to be
+// known.
 LineSet CopyingSpace::reusable_lines(const Region& region) const {
-  // Finding the holes reads every live header, which a dense region does not repay.
-  if (region.live_bytes > kRegionBytes / 4 * 3) return {};
+  // Relaxed: the collector wrote these marks itself.
+  const auto starts_in = [&](std::size_t line) -> std::uint64_t {
+    if (line >= kLinesPerRegion || region.new_lines.contains(line)) return 0;
+    return table_.bits(region).marks[line].load(std::memory_order_relaxed);
+  };
   LineSet live;
-  const std::uintptr_t start = address_of(table_.memory(region).data());
-  table_.for_each_reached_object(region, [&](const Object* object) {
-    const std::size_t offset = address_of(object) - kHeaderBytes - start;
-    const std::size_t end = divide_up(offset + header_of(object).peek().cell_bytes(), kLineBytes);
-    live.insert({offset / kLineBytes, end - (offset / kLineBytes)});
-  });
+  for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
+    if (starts_in(line) != 0) live.insert({line, 1});
+  }
+  const LineSet gaps = holes(region, live, kSmallestHoleLines);
+  for (BitRange gap; (gap = gaps.find(1, kLinesPerRegion, gap.end())).count != 0;) {
+    // An object at the very start of a line has its header in the line before.
+    if ((starts_in(gap.end()) & 1) != 0) live.insert({gap.end() - 1, 1});
+    if (gap.first == 0) continue;
+    const std::size_t before = gap.first - 1;
+    table_.for_each_object(region, before, std::bit_floor(starts_in(before)), [&](Object* last) {
+      const std::size_t end =
+          (address_of(last) % kRegionBytes) - kHeaderBytes + header_of(last).peek().cell_bytes();
+      live.insert({before, divide_up(end, kLineBytes) - before});
+    });
+  }
   return holes(region, live, kSmallestHoleLines);
 }
 

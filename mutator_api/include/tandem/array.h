@@ -30,12 +30,12 @@ class Array {
   [[nodiscard]] std::size_t size() const noexcept { return detail::array_length<T>(this); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
-  [[nodiscard]] value_type get(std::size_t index) const {
+  [[nodiscard, gnu::always_inline]] value_type get(std::size_t index) const {
     const detail::check::OpenElements elements;
     return Element::load(to_read(index, elements));
   }
 
-  void set(std::size_t index, const value_type& value) {
+  [[gnu::always_inline]] void set(std::size_t index, const value_type& value) {
     const Access access(this, index, 1);
     Element::store(*access.data(), value);
   }

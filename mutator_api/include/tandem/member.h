@@ -24,7 +24,7 @@ class Member : public detail::PointerLike<Member<T>, T> {
   Member(const Member<U>& other) : Member(other.get()) {}
   // NOLINTEND(google-explicit-constructor)
 
-  Member& operator=(T* object) {
+  [[gnu::always_inline]] Member& operator=(T* object) {
     slot_.store(detail::check::stored(slot_, object));
     return *this;
   }
@@ -39,7 +39,7 @@ class Member : public detail::PointerLike<Member<T>, T> {
     return *this;
   }
 
-  [[nodiscard]] T* get() const noexcept { return loaded(slot_.load()); }
+  [[nodiscard, gnu::always_inline]] T* get() const noexcept { return loaded(slot_.load()); }
 
   T* exchange(T* object) { return loaded(slot_.exchange(detail::check::stored(slot_, object))); }
 

@@ -37,9 +37,11 @@ class Slot {
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
 
-  [[nodiscard]] void* load() const noexcept { return load_barrier(peek(), this); }
+  [[nodiscard, gnu::always_inline]] void* load() const noexcept {
+    return load_barrier(peek(), this);
+  }
 
-  void store(const void* pointer) {
+  [[gnu::always_inline]] void store(const void* pointer) {
     store_barrier(pointer);
     poke(stored_word(pointer));
   }
