@@ -28,11 +28,11 @@ class TandemManager final : public Subject {
   TandemManager(const RunSpec& spec, Plan plan) : heap_(heap_options(spec, plan)) {}
 
   template <class T>
-  static T* make() {
+  [[gnu::always_inline]] static T* make() {
     return tandem::make<T>();
   }
 
-  static Words* make_words(Word size, auto fill) {
+  [[gnu::always_inline]] static Words* make_words(Word size, auto fill) {
     Words* words = make_array_for_overwrite<Word>(size);
     auto view = words->write(0, size);
     fill(view.data());
@@ -44,20 +44,21 @@ class TandemManager final : public Subject {
     return tandem::make_array<Member<T>>(size);
   }
 
-  static Word word(Words* words, Word index) { return words->get(index); }
+  [[gnu::always_inline]] static Word word(Words* words, Word index) { return words->get(index); }
 
   template <class T>
-  static T* get(Array<T>* array, Word index) {
+  [[gnu::always_inline]] static T* get(Array<T>* array, Word index) {
     return array->get(index);
   }
 
   template <class T>
-  static void set(Array<T>* array, Word index, std::type_identity_t<T*> value) {
+  [[gnu::always_inline]] static void set(Array<T>* array, Word index,
+                                         std::type_identity_t<T*> value) {
     array->set(index, value);
   }
 
   template <class T>
-  static T* take(Array<T>* array, Word index) {
+  [[gnu::always_inline]] static T* take(Array<T>* array, Word index) {
     return array->get(index);
   }
 

@@ -64,7 +64,7 @@ class Root : public detail::PointerLike<Root<T>, T> {
     return *this;
   }
 
-  [[nodiscard]] T* get() const {
+  [[nodiscard, gnu::always_inline]] T* get() const {
     detail::require_scope("reading a Root");
     const detail::Slot* slot = handle();
     return slot != nullptr ? obtained(slot->load()) : nullptr;
