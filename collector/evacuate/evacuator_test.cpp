@@ -3,13 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <thread>
 #include <vector>
 
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/hiding_place.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 using detail::address_of;
@@ -216,6 +217,20 @@ TEST_P(Evacuation, KeepsAPointerFromAPinGoodForTheScopeThatEndsThePin) {
   EXPECT_EQ(value_in(root), 2U);
 }
 
+TEST_P(Evacuation, KeepsAPointerFromAPinGoodThoughAnotherThreadEndsThePin) {
+  Pin<Node> pin = pin_of(root);
+  SteeredThread collector = steer_compaction(heap);
+  collector.run_to(Point::evacuation_armed);
+  in_scope([&] {
+    Node* node = pin.get();
+    std::jthread([&] { pin.reset(); }).join();
+    collector.run_to_first_of({Point::holds_cleared, Point::evacuation_over});
+    node->value = 2;
+  });
+  collector.finish();
+  EXPECT_EQ(value_in(root), 2U);
+}
+
 // A mutator that waited for the collector would hang here.
 TEST_P(Evacuation, LetsMutatorsDoEverythingWhereverTheCollectorHasStopped) {
   const Root<Words> large = make_rooted_array<std::size_t>(8 * kKiB);
@@ -242,4 +257,4 @@ TEST_P(Evacuation, LetsMutatorsDoEverythingWhereverTheCollectorHasStopped) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

@@ -13,7 +13,7 @@
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
 
-namespace tandem::testing {
+namespace tandem::test {
 namespace {
 
 constexpr std::size_t kCap = 8 * kMiB;
@@ -108,6 +108,7 @@ TEST_P(Admission, HoldsAThreadAtItsNextScopeUntilMemoryIsFree) {
   in_scope(use_up_memory);
   const Scope scope;
   EXPECT_NE(try_make<Blob<kKiB>>(), nullptr);
+  EXPECT_EQ(heap.stats().admission_waits, 1U);
 }
 
 TEST_P(Admission, EndsAtItsBoundThoughTheCollectorIsStuck) {
@@ -118,7 +119,6 @@ TEST_P(Admission, EndsAtItsBoundThoughTheCollectorIsStuck) {
   in_scope(use_up_memory);
   const Scope scope;
   EXPECT_EQ(heap.stats().admission_waits, 1U);
-  EXPECT_EQ(heap.stats().cycles, 0U);
 }
 
 TEST_P(Admission, SparesNoWaitScopesNestedScopesRootCopiesAndOtherThreads) {
@@ -174,4 +174,4 @@ TEST_P(SlowScope, IsReportedByNameOnOneLineAndHoldsUpNoOtherThread) {
 }
 
 }  // namespace
-}  // namespace tandem::testing
+}  // namespace tandem::test

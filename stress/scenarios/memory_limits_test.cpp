@@ -18,10 +18,12 @@ int pretended_page_bytes = 0;
 
 }  // namespace
 
+#if TANDEM_PLAIN_BUILD
 // Takes the place of the C library's, for libtandem too.
 extern "C" int getpagesize() noexcept {
   return pretended_page_bytes != 0 ? pretended_page_bytes : static_cast<int>(getauxval(AT_PAGESZ));
 }
+#endif
 
 namespace {
 
@@ -142,7 +144,7 @@ constexpr int kCannotChroot = 77;
 
 // dart-lang/sdk 64180
 TEST_P(MemoryLimits, WithNoCapRssStaysUnderTheCgroupsLimit) {
-  const std::size_t limit = scaled(40 * kMiB, 1024 * kMiB);
+  const std::size_t limit = scaled(kIsPlainBuild ? 40 * kMiB : 12 * kMiB, 1024 * kMiB);
   for (const CgroupFiles& files :
        {CgroupFiles{"0::/pod/app\n", "pod/memory.max", "pod/app/memory.max", "max"},
         CgroupFiles{"5:cpu:/\n4:memory:/pod/app\n0::/\n", "memory/pod/app/memory.limit_in_bytes",
@@ -204,6 +206,7 @@ TEST_P(MemoryLimits, UnderUlimitVASmallHeapStartsAndALargeOneIsRefusedClearly) {
 
 // Ravenbrook/mps 304. The kernel's pages stay as they are: this tries Tandem's arithmetic.
 TEST_P(MemoryLimits, ASmallHeapWorksWithLargePages) {
+  if (!kIsPlainBuild) GTEST_SKIP() << "a sanitizer needs the true page size; qemu sets its own";
   for (const int bytes : {16 << 10, 64 << 10}) {
     if (bytes <= getpagesize()) continue;
     const Outcome outcome = run_forked([bytes] {
