@@ -20,6 +20,15 @@ std::size_t fixed_table_bytes(std::size_t regions) {
 
 }  // namespace
 
+void RegionPool::serve_this_thread() {
+  static constinit thread_local RegionPool* pool = nullptr;
+  pool = this;
+  after_side_allocation = [] {
+    while (pool->is_over_cap() && pool->release_some()) {
+    }
+  };
+}
+
 RegionPool::RegionPool(const Settings& settings)
     : table_(align_up(settings.address_space_bytes / kRegionBytes, kWordBits)),
       huge_pages_(settings.huge_pages && settings.cap_bytes >= kSmallestHugeHeap),
@@ -148,7 +157,17 @@ void RegionPool::commit(BitRange run) {
   }
 }
 
+// One thread at a time, because the cap has one step of slack for regions that are counted and not
+// yet ready. Another does not wait: it commits just what it takes. Relaxed: the flag guards no
+// data.
 bool RegionPool::commit_some() {
+  if (is_committing_.exchange(true, std::memory_order_relaxed)) return false;
+  const bool committed = commit_step();
+  is_committing_.store(false, std::memory_order_relaxed);
+  return committed;
+}
+
+bool RegionPool::commit_step() {
   std::size_t count = step_;
   if (!committed_count_.add_within(count, limit(Taker::collector))) {
     count = 1;

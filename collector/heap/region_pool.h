@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -64,6 +65,9 @@ class RegionPool {
   bool commit_some();
   bool release_some();
 
+  // For the collector: its side memory displaces this pool's ready regions, for the thread's life.
+  void serve_this_thread();
+
   // Calls `function(Region&)` for the first region of each run that is in use.
   template <class Function>
   void for_each_region(Function function) const {
@@ -101,6 +105,7 @@ class RegionPool {
   BitRange claim(BitRange within, std::size_t count, WordAt candidates);
   BitRange claim_ready(std::size_t count);
   void commit(BitRange run);
+  bool commit_step();
   void apply_poison(Bytes memory) const;
 
   RegionTable table_;
@@ -113,6 +118,7 @@ class RegionPool {
 
   AtomicBitmap free_;
   AtomicBitmap committed_;  // a bit changes only while its region is claimed from `free_`
+  std::atomic<bool> is_committing_{false};
   Counter used_;
   Counter committed_count_;
   Counter high_water_;  // no region from here up has ever been committed

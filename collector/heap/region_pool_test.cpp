@@ -117,6 +117,17 @@ TEST(RegionPool, KeepsMemoryReadyForMutatorsHoweverMuchTheCollectorTakes) {
   }
 }
 
+TEST(RegionPool, ReleasesReadyRegionsForTheCollectorsSideMemory) {
+  RegionPool pool(settings());
+  while (pool.commit_some()) {
+  }
+  std::jthread([&] {
+    pool.serve_this_thread();
+    const SideVector<std::byte> work_list(settings().cap_bytes / 4);
+    EXPECT_LE(pool.committed_bytes(), settings().cap_bytes);
+  });
+}
+
 TEST(RegionPool, GivesEachRegionToOneOfManyTakersAndReleasesNoneInUse) {
   RegionPool pool(settings());
   std::vector<std::vector<Region*>> taken(3);

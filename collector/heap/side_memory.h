@@ -12,6 +12,9 @@ namespace tandem::detail {
 // They count against the cap.
 extern constinit Counter side_memory_bytes;
 
+// On the collector's thread, releases the free regions whose place under the cap that has taken.
+inline constinit thread_local void (*after_side_allocation)() = nullptr;
+
 // The C++ heap, counted. For the collector's own threads: it may take malloc's locks.
 template <class T>
 struct SideAllocator {
@@ -24,6 +27,7 @@ struct SideAllocator {
   T* allocate(std::size_t count) {
     T* memory = std::allocator<T>().allocate(count);
     side_memory_bytes.add(count * kBytes);
+    if (after_side_allocation != nullptr) after_side_allocation();
     return memory;
   }
   void deallocate(T* memory, std::size_t count) {

@@ -59,6 +59,7 @@ CollectorThread::Job CollectorThread::next_job() {
 }
 
 void CollectorThread::run() {
+  parts_.pool.serve_this_thread();
   for (Job job{}; (job = next_job()) != Job::none;) {
     if (job == Job::compact) {
       compact();
