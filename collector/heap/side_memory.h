@@ -13,7 +13,8 @@ namespace tandem::detail {
 extern constinit Counter side_memory_bytes;
 
 // On the collector's thread, releases the free regions whose place under the cap that has taken.
-inline constinit thread_local void (*after_side_allocation)() = nullptr;
+using SideAllocationHook = void (*)();
+inline constinit thread_local SideAllocationHook after_side_allocation = nullptr;
 
 // The C++ heap, counted. For the collector's own threads: it may take malloc's locks.
 template <class T>
