@@ -1,10 +1,12 @@
 # libtandem: arch/, collector/ and the compiled part of mutator_api/.
 
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-memb)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/arch/*.cpp ${PROJECT_SOURCE_DIR}/collector/*.cpp)
-file(GLOB api_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mutator_api/*.cpp)
+file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mutator_api/*.cpp)
+list(FILTER api_sources EXCLUDE REGEX "/mutator_api/python/")  # a library of its own
 list(APPEND TANDEM_SOURCES ${api_sources})
 set(unit_tests ${TANDEM_SOURCES})
 list(FILTER unit_tests INCLUDE REGEX "_test\\.cpp$")
@@ -18,7 +20,7 @@ function(tandem_add_library name)
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/collector/include>
            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/mutator_api/include>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU)
+  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU PkgConfig::ZLIB)
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
                                          -fvisibility-inlines-hidden -ftls-model=initial-exec)

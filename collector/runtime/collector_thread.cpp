@@ -46,10 +46,27 @@ void CollectorThread::run_and_wait(Job job) {
   job_finished_.wait(lock, [this, ours = jobs_started_ + 1] { return jobs_finished_ >= ours; });
 }
 
+void CollectorThread::run_between_cycles(const std::function<void()>& errand) {
+  std::unique_lock lock(mutex_);
+  std::future<void> done = errands_.emplace_back(std::cref(errand)).get_future();
+  lock.unlock();
+  cycle_signals.bell.ring();
+  done.get();
+}
+
+// Only those that are waiting now, so that errands cannot starve the cycles.
+void CollectorThread::run_errands(std::unique_lock<std::mutex>& lock) {
+  auto errands = std::exchange(errands_, {});
+  lock.unlock();
+  for (auto& errand : errands) errand();
+  lock.lock();
+}
+
 // Job::none means stop.
 CollectorThread::Job CollectorThread::next_job() {
   for (;; cycle_signals.bell.wait()) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    run_errands(lock);
     if (is_stopping_) return Job::none;
     if (wanted_ != Job::none || stress_ || cycle_signals.is_requested()) {
       ++jobs_started_;

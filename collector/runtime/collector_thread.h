@@ -2,8 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "collector/plans/plan.h"
 
@@ -25,8 +28,13 @@ class CollectorThread {
   // Outside a Scope. Returns after a run of `job` that began after the call.
   void run_and_wait(Job job);
 
+  // Outside a Scope. Runs `errand` on the collector's thread while nothing is being traced or
+  // moved, and passes on what it throws. Slots may hold old addresses then.
+  void run_between_cycles(const std::function<void()>& errand);
+
  private:
   void run();
+  void run_errands(std::unique_lock<std::mutex>& lock);
   Job next_job();
   void compact();
   void close_heap();
@@ -41,6 +49,7 @@ class CollectorThread {
   Job wanted_ = Job::none;
   std::uint64_t jobs_started_ = 0;
   std::uint64_t jobs_finished_ = 0;
+  std::vector<std::packaged_task<void()>> errands_;
   bool is_stopping_ = false;
   std::thread thread_;
 };

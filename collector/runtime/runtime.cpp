@@ -125,6 +125,16 @@ void Runtime::drain_finalizers() {
   parts.finalizers.drain();
 }
 
+void Runtime::run_between_cycles(const char* operation,
+                                 const std::function<void(Runtime&)>& errand) {
+  require_may_wait(operation);
+  if (current_phase.load().step() == Phase::Step::closed) {
+    throw std::logic_error(std::string("tandem: ") + operation +
+                           " needs a Heap; create a tandem::Heap first");
+  }
+  current().collector_->run_between_cycles([&] { errand(current()); });
+}
+
 ExecutorIndex Runtime::add_executor(Post post) {
   require_collector("add_executor()");
   if (this_thread.scope_depth != 0) {

@@ -27,6 +27,9 @@ class Runtime {
   void collect();
   void compact();
   void drain_finalizers();
+  // For a thread outside a Scope, which `operation` names in errors. See CollectorThread.
+  static void run_between_cycles(const char* operation,
+                                 const std::function<void(Runtime&)>& errand);
   ExecutorIndex add_executor(Post post);
   [[nodiscard]] Stats stats() const;
 
