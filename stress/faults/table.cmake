@@ -79,4 +79,5 @@ plant(writer_waits_for_writer checkpoint/writer.cpp
 
 # The library's own checks stand aside, so that it is the harness that finds each fault.
 substitute(heap/invariant.h "if (!holds)" "if (!holds && stress::selected_fault().empty())")
-substitute(trace/tracer.cpp "!marker_.drain()" "!stress::selected_fault().empty() || !marker_.drain()")
+substitute(trace/tracer.cpp "check_invariant(!marker_.drain()"
+           "check_invariant(!stress::selected_fault().empty() || !marker_.drain()")

@@ -1,0 +1,112 @@
+// Weak and soft references and ephemerons, locked while their owners let go. What lock() returns
+// must be whole, null must stay null, and an owned object must not be lost.
+
+#include <vector>
+
+#include "stress/harness/delays.h"
+#include "stress/harness/family.h"
+#include "stress/harness/mortal.h"
+
+namespace tandem::stress {
+namespace {
+
+class WeakReferences final : public Family {
+  // All of it is used under a Claim of `cell`. At most one of its references is set.
+  struct Watch {
+    Cell cell;
+    Root<Node> owner;
+    Weak<Node> weak;
+    Soft<Node> soft;
+    Root<detail::WeakCell> ephemeron;
+    NodeId target = 0;  // 0 once a lock() has returned null
+    NodeId value = 0;
+    bool is_soft = false;
+  };
+  struct Locked {
+    Node* target = nullptr;
+    Node* value = nullptr;
+  };
+
+  bool step(Worker& worker) override {
+    // The later ones are locked so seldom that their targets die.
+    Watch& watch = watches_[worker.random.magnitude(10) - 1];
+    const Cell::Claim claim(watch.cell);
+    if (!claim) return false;
+    if (watch.target == 0 || worker.random.one_in(16)) return aim(worker, watch);
+    if (worker.random.one_in(4)) watch.owner.reset();
+
+    const Locked locked = lock(watch);
+    if (locked.target != nullptr) maybe_linger(10);
+    for (Node* node : {locked.target, locked.value}) {
+      if (node == nullptr) continue;
+      worker.world.record_of(*node);
+      if (worker.random.one_in(4)) worker.hold(node);
+    }
+    if (worker.random.one_in(8)) watch.owner = locked.target;
+    return true;
+  }
+
+  static Node* choose(Worker& worker) {
+    switch (worker.random.below(4)) {
+      case 0: return worker.pick();
+      case 1: return worker.make();
+      default: return worker.make<Mortal<false>>(worker.world.shadow);
+    }
+  }
+
+  static bool aim(Worker& worker, Watch& watch) {
+    watch.weak.reset();
+    watch.soft.reset();
+    watch.ephemeron.reset();
+    watch.target = watch.value = 0;
+    Node* target = choose(worker);
+    if (target == nullptr) return false;
+    watch.owner = worker.random.one_in(4) ? target : nullptr;
+    watch.is_soft = worker.random.one_in(8);
+    if (watch.is_soft) {
+      watch.soft = target;
+    } else if (worker.random.one_in(3)) {
+      Node* value = choose(worker);
+      watch.ephemeron = detail::WeakCell::make_ephemeron(target, value);
+      watch.value = id_of(value);
+    } else {
+      watch.weak = target;
+    }
+    watch.target = id_of(target);
+    return true;
+  }
+
+  static Locked lock(Watch& watch) {
+    Locked locked{.target = watch.is_soft ? watch.soft.lock() : watch.weak.lock()};
+    if (detail::WeakCell* cell = watch.ephemeron.get()) {
+      locked.target = static_cast<Node*>(cell->lock());
+      if (locked.target != nullptr) locked.value = static_cast<Node*>(cell->value());
+    }
+    if (locked.target == nullptr) {
+      // An allocation at the cap clears every soft reference.
+      expect(watch.target == 0 || watch.is_soft || !watch.owner,
+             "a weak reference is null, and its object has an owner");
+      watch.target = watch.value = 0;
+    }
+    expect_node(locked.target, watch.target);
+    expect_node(locked.value, watch.value);
+    return locked;
+  }
+
+  // What can still be locked keeps its Record.
+  void audit(Audit& audit) override {
+    for (Watch& watch : watches_) {
+      const Locked locked = lock(watch);
+      audit.reach(locked.target, watch.target);
+      audit.reach(locked.value, watch.value);
+      audit.reach(watch.owner.get(), id_of(watch.owner.get()));
+    }
+  }
+
+  std::vector<Watch> watches_{1024};
+};
+
+const bool kHasWeak = add_family<WeakReferences>("weak", 30);
+
+}  // namespace
+}  // namespace tandem::stress
