@@ -8,7 +8,8 @@ pkg_check_modules(libgc REQUIRED IMPORTED_TARGET bdw-gc)
 
 # All that needs no memory manager.
 add_library(tandem_latency_harness STATIC
-  measure/histogram.cpp measure/mmu.cpp measure/probe.cpp measure/stall_meter.cpp measure/window.cpp
+  measure/histogram.cpp measure/memcpy_time.cpp measure/mmu.cpp measure/probe.cpp
+  measure/stall_meter.cpp measure/window.cpp
   workloads/bigmove.cpp workloads/catalog.cpp
   run/child.cpp run/crew.cpp run/schedule.cpp
   report/figures.cpp report/files.cpp report/goals.cpp report/hgrm.cpp report/histograms.cpp
@@ -20,10 +21,11 @@ target_link_libraries(tandem_latency_harness
 
 add_executable(tandem-latency
   command_line.cpp main.cpp settings.cpp
-  managers/boehm.cpp managers/jemalloc.cpp managers/managers.cpp managers/movers.cpp
-  managers/tandem.cpp)
+  managers/boehm.cpp managers/huge_page_arena.cpp managers/jemalloc.cpp managers/managers.cpp
+  managers/movers.cpp managers/reclaimers.cpp managers/tandem.cpp)
 target_link_libraries(tandem-latency PRIVATE
-  tandem_latency_harness tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc)
+  tandem_latency_harness tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc
+  PkgConfig::URCU)
 
 # These two are never timed, and optimising their libraries' templates is most of the build.
 set_source_files_properties(command_line.cpp report/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
@@ -50,10 +52,14 @@ function(add_end_to_end_test name case)
 endfunction()
 
 set(cases files failed_run bad_flags)
-set(managers jemalloc shared_ptr tandem tandem-non-moving blocking-copy)
+set(managers jemalloc jemalloc-huge shared_ptr tandem tandem-non-moving blocking-copy)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # Sanitizers hide stacks from a conservative collector, and hold back its signals.
   list(APPEND managers boehm)
+endif()
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  # TSan sees neither liburcu's barriers nor the lock in GCC 12's atomic<shared_ptr>.
+  list(APPEND managers atomic-shared_ptr liburcu)
 endif()
 if(TANDEM_PLAIN_BUILD)
   list(APPEND cases full_size_checksums)

@@ -31,7 +31,8 @@ set(quick --shrink 256 --seconds 0.02)
 if(CASE STREQUAL "every_workload")
   expect(0 "${passed}" --full --managers ${MANAGER} --threads 2 ${quick})
 elseif(CASE STREQUAL "full_size_checksums")
-  expect(0 "${passed}" ring trees bigarray-1m --managers jemalloc --seconds 0.001)
+  expect(0 "${passed}" ring trees trees-kept bigarray-1m shared-readers chase
+         --managers jemalloc,liburcu --seconds 0.001)
 elseif(CASE STREQUAL "files")
   expect(0 "median of 2 runs" ring frag --managers jemalloc,shared_ptr --repeat 2 --rate 1000
          ${quick} --output "${output}")

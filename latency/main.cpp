@@ -30,7 +30,7 @@ int run(const Settings& settings) {
   if (settings.output) prepare_directory(*settings.output);
   run_rows(rows, {.repeat = settings.repeat,
                   .time_limit = from_seconds(settings.time_limit),
-                  .reference = &all_managers().front()});
+                  .reference = &reference_manager()});
 
   fmt::print("\n{}", histograms_text(rows));
   if (settings.repeat > 1) fmt::print("Each figure is the median of {} runs.\n\n", settings.repeat);

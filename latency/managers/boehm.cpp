@@ -3,41 +3,22 @@
 #define GC_THREADS
 #define GC_NO_THREAD_REDIRECTS
 #include <gc.h>
+#include <gc/gc_mark.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <new>
-#include <type_traits>
 
 #include "latency/managers/drive.h"
+#include "latency/managers/drive_shared.h"
 #include "latency/managers/managers.h"
 #include "latency/managers/native.h"
+#include "latency/managers/plain.h"
 
 namespace tandem::latency {
 namespace {
-
-// A plain pointer, spelt like a smart one.
-template <class T>
-class Plain {
- public:
-  using element_type = std::remove_extent_t<T>;
-
-  Plain() = default;
-  explicit Plain(void* memory) : pointer_(static_cast<element_type*>(memory)) {
-    if (memory == nullptr) throw std::bad_alloc();
-  }
-
-  Plain& operator=(std::nullptr_t) {
-    pointer_ = nullptr;
-    return *this;
-  }
-
-  [[nodiscard]] element_type* get() const { return pointer_; }
-  element_type* operator->() const { return pointer_; }
-
- private:
-  element_type* pointer_ = nullptr;
-};
 
 // A workload's Roots are found on its thread's stack.
 class Boehm final : public NativeManager<Plain> {
@@ -62,7 +43,9 @@ class Boehm final : public NativeManager<Plain> {
     GC_INIT();
     GC_allow_register_threads();  // Starts the marker threads too.
     GC_set_max_heap_size(spec.heap_bytes());
-    if (start_large && GC_expand_hp(spec.heap_bytes() - (4 * kMiB)) == 0) throw std::bad_alloc();
+    if (!start_large) return;
+    if (GC_expand_hp(spec.heap_bytes() - (4 * kMiB)) == 0) throw std::bad_alloc();
+    advise_huge_pages();
   }
 
   // libgc clears all but atomic blocks, and all zeros is how the workloads' objects start.
@@ -84,13 +67,22 @@ class Boehm final : public NativeManager<Plain> {
 
   Counters counters() override { return {.collections = GC_get_gc_no()}; }
   void release_memory() override { GC_gcollect_and_unmap(); }
+
+ private:
+  // libgc has no option for them. Its bounds are loose, and the kernel skips what is not mapped.
+  static void advise_huge_pages() {
+    auto* first = static_cast<char*>(GC_least_plausible_heap_addr);
+    first -= reinterpret_cast<std::uintptr_t>(first) % static_cast<unsigned>(getpagesize());
+    const auto* last = static_cast<char*>(GC_greatest_plausible_heap_addr);
+    madvise(first, static_cast<std::size_t>(last - first), MADV_HUGEPAGE);
+  }
 };
 
 }  // namespace
 
 Measurement measure_boehm(const RunSpec& spec) {
   Boehm manager(spec);
-  return drive(spec, manager);
+  return spec.workload->shares_index() ? drive_shared(spec, manager) : drive(spec, manager);
 }
 
 }  // namespace tandem::latency

@@ -6,6 +6,7 @@
 #include "latency/run/spec.h"
 #include "latency/workloads/bigarray.h"
 #include "latency/workloads/cache.h"
+#include "latency/workloads/chase.h"
 #include "latency/workloads/frag.h"
 #include "latency/workloads/ring.h"
 #include "latency/workloads/trees.h"
@@ -43,15 +44,18 @@ void drive_instance(const RunSpec& spec, Worker& worker, Arguments... arguments)
   worker.checksum = proof.checksum();
 }
 
-// Measures a workload that has a checksum on the manager M, a Subject. Each thread holds an
-// M::Attachment for as long as it uses the manager.
+// Measures a workload of which each thread has its own copy on the manager M, a Subject. Each
+// thread holds an M::Attachment for as long as it uses the manager.
 template <class M>
 Measurement drive(const RunSpec& spec, M& manager) {
   return run_crew(spec, manager, [&](unsigned /*index*/, Worker& worker) {
     [[maybe_unused]] const typename M::Attachment attachment;
+    const Word multiple = spec.workload->multiple;
     switch (spec.workload->family) {
-      case Family::ring: return drive_instance<M, Ring<M>>(spec, worker);
-      case Family::trees: return drive_instance<M, Trees<M>>(spec, worker);
+      case Family::ring: return drive_instance<M, Ring<M>>(spec, worker, multiple);
+      case Family::trees: return drive_instance<M, Trees<M>>(spec, worker, multiple);
+      case Family::trees_kept: return drive_instance<M, KeptTrees<M>>(spec, worker, multiple);
+      case Family::chase: return drive_instance<M, Chase<M>>(spec, worker);
       case Family::cache: return drive_instance<M, Cache<M>>(spec, worker);
       case Family::bigarray:
         return drive_instance<M, BigArray<M>>(spec, worker, spec.workload->array_bytes);

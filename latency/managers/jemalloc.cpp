@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "latency/managers/drive.h"
+#include "latency/managers/huge_page_arena.h"
 #include "latency/managers/managers.h"
 #include "latency/managers/native.h"
 
@@ -49,6 +50,7 @@ class Jemalloc final : public NativeManager<Ownership::template Pointer> {
   using Base = NativeManager<Ownership::template Pointer>;
 
  public:
+  using Attachment = HugePageArena;
   template <class T>
   using Array = typename Base::template Array<T>;
 
@@ -81,6 +83,11 @@ class Jemalloc final : public NativeManager<Ownership::template Pointer> {
 Measurement measure_jemalloc(const RunSpec& spec) {
   Jemalloc<Unique> manager;
   return drive(spec, manager);
+}
+
+Measurement measure_jemalloc_huge(const RunSpec& spec) {
+  HugePageArena::enable();
+  return measure_jemalloc(spec);
 }
 
 Measurement measure_shared_ptr(const RunSpec& spec) {

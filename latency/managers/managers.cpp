@@ -24,22 +24,42 @@ Measurement measure_control(const RunSpec& spec) {
 }
 
 bool is_control(const Workload& workload) { return workload.family == Family::control; }
-bool allocates(const Workload& workload) { return workload.has_checksum(); }
+bool has_checksum(const Workload& workload) { return workload.has_checksum(); }
+bool shares_index(const Workload& workload) { return workload.shares_index(); }
+bool shares_nothing(const Workload& workload) {
+  return has_checksum(workload) && !shares_index(workload);
+}
 bool moves_array(const Workload& workload) { return workload.moves_array(); }
-bool does_either(const Workload& workload) { return !is_control(workload); }
+bool does_work(const Workload& workload) { return !is_control(workload); }
 
-Measurement measure_either(const RunSpec& spec) {
-  return moves_array(*spec.workload) ? measure_concurrent_moves(spec) : measure_tandem(spec);
+Measurement measure_plan(const RunSpec& spec, Plan plan) {
+  return moves_array(*spec.workload) ? measure_concurrent_moves(spec, plan)
+                                     : measure_tandem(spec, plan);
+}
+
+Measurement on_default_plan(const RunSpec& spec) { return measure_plan(spec, Options().plan); }
+
+template <Plan kPlan>
+Measurement on_plan(const RunSpec& spec) {
+  return measure_plan(spec, kPlan);
+}
+
+Measurement measure_reference(const RunSpec& spec) {
+  return shares_index(*spec.workload) ? measure_undisturbed_readers(spec) : measure_jemalloc(spec);
 }
 
 constexpr Manager kNoManager = {"none", true, is_control, measure_control};
+constexpr Manager kReference = {"reference", false, has_checksum, measure_reference};
 
 constexpr std::array kManagers = {
-    Manager{kJemalloc, true, allocates, measure_jemalloc},
-    Manager{"shared_ptr", false, allocates, measure_shared_ptr},
-    Manager{kBoehm, true, allocates, measure_boehm},
-    Manager{kTandem, true, does_either, measure_either},
-    Manager{"tandem-non-moving", false, allocates, measure_tandem_non_moving},
+    Manager{kJemalloc, true, shares_nothing, measure_jemalloc},
+    Manager{kJemallocHuge, false, shares_nothing, measure_jemalloc_huge},
+    Manager{"shared_ptr", false, shares_nothing, measure_shared_ptr},
+    Manager{kAtomicSharedPtr, true, shares_index, measure_atomic_shared_ptr},
+    Manager{kLiburcu, true, shares_index, measure_liburcu},
+    Manager{kBoehm, true, has_checksum, measure_boehm},
+    Manager{kTandem, true, does_work, on_default_plan},
+    Manager{"tandem-non-moving", false, has_checksum, on_plan<Plan::non_moving>},
     Manager{"blocking-copy", true, moves_array, measure_blocking_moves},
 };
 
@@ -48,5 +68,7 @@ constexpr std::array kManagers = {
 std::span<const Manager> all_managers() { return kManagers; }
 
 const Manager& no_manager() { return kNoManager; }
+
+const Manager& reference_manager() { return kReference; }
 
 }  // namespace tandem::latency

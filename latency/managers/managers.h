@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tandem/options.h>
+
 #include <span>
 
 #include "latency/run/row.h"
@@ -13,13 +15,19 @@ std::span<const Manager> all_managers();
 // What the control loop runs on.
 const Manager& no_manager();
 
+// What gives the checksums of shrunk workloads.
+const Manager& reference_manager();
+
 // Each of these starts its manager, and so may be called once in a process.
 Measurement measure_jemalloc(const RunSpec& spec);
+Measurement measure_jemalloc_huge(const RunSpec& spec);
 Measurement measure_shared_ptr(const RunSpec& spec);
+Measurement measure_atomic_shared_ptr(const RunSpec& spec);
+Measurement measure_liburcu(const RunSpec& spec);
+Measurement measure_undisturbed_readers(const RunSpec& spec);
 Measurement measure_boehm(const RunSpec& spec);
-Measurement measure_tandem(const RunSpec& spec);
-Measurement measure_tandem_non_moving(const RunSpec& spec);
-Measurement measure_concurrent_moves(const RunSpec& spec);
+Measurement measure_tandem(const RunSpec& spec, Plan plan);
+Measurement measure_concurrent_moves(const RunSpec& spec, Plan plan);
 Measurement measure_blocking_moves(const RunSpec& spec);
 
 }  // namespace tandem::latency

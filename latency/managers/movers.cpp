@@ -11,6 +11,7 @@
 
 #include "latency/managers/managers.h"
 #include "latency/managers/tandem_heap.h"
+#include "latency/measure/memcpy_time.h"
 #include "latency/run/crew.h"
 #include "latency/workloads/bigmove.h"
 
@@ -19,6 +20,11 @@ namespace {
 
 // How far the window is extended for the sake of a first move.
 constexpr Nanos kLongestExtension = std::chrono::seconds(30);
+
+// However far it is shrunk, the array must stay a large object.
+std::size_t array_bytes(const RunSpec& spec) {
+  return std::max(spec.workload->array_bytes >> spec.halvings, kMiB);
+}
 
 // One writer's array.
 class Target {
@@ -80,13 +86,20 @@ class Mover : public Subject {
   // Only rounds that ended while every writer was still writing count.
   void during_window(const std::atomic<bool>& open) final {
     const Counters before = total();
+    const Nanos start = monotonic_now();
     while (open) {
       move_all();
       const Counters after = total();
       if (!open) break;
       counted_ = after - before;
+      counted_time_ = monotonic_now() - start;
       moved_ = counted_.large_moves >= targets_.size();
     }
+  }
+
+  void time_collector(Measurement& window) final {
+    if (moved_) window.move_time = counted_time_ / counted_.large_moves;
+    window.memcpy_time = time_memcpy(array_bytes_);
   }
 
   Counters counters() final { return counted_; }
@@ -94,7 +107,8 @@ class Mover : public Subject {
   Target& target(unsigned writer) { return targets_[writer]; }
 
  protected:
-  Mover(const RunSpec& spec, Plan plan) : heap_(heap_options(spec, plan)), targets_(spec.threads) {}
+  Mover(const RunSpec& spec, Plan plan)
+      : heap_(heap_options(spec, plan)), targets_(spec.threads), array_bytes_(array_bytes(spec)) {}
 
   Heap& heap() { return heap_; }
   virtual void move_all() = 0;
@@ -103,13 +117,15 @@ class Mover : public Subject {
  private:
   Heap heap_;
   std::deque<Target> targets_;
+  std::size_t array_bytes_;
   Counters counted_;
+  Nanos counted_time_{};
   std::atomic<bool> moved_ = false;
 };
 
 class ConcurrentMover final : public Mover {
  public:
-  explicit ConcurrentMover(const RunSpec& spec) : Mover(spec, Plan::moving) {}
+  ConcurrentMover(const RunSpec& spec, Plan plan) : Mover(spec, plan) {}
 
   void increment(unsigned /*writer*/, Target& array, Word index) { array.increment(index); }
 
@@ -162,14 +178,11 @@ class BlockingMover final : public Mover {
   std::uint64_t copies_ = 0;
 };
 
-template <class ConcreteMover>
-Measurement measure_moves(const RunSpec& spec) {
-  // However far it is shrunk, the array must stay a large object.
-  const Word size = std::max(spec.workload->array_bytes >> spec.halvings, kMiB) / sizeof(Word);
+Measurement measure_moves(const RunSpec& spec, auto& mover) {
+  const Word size = array_bytes(spec) / sizeof(Word);
   const WritePattern pattern = spec.workload->family == Family::bigmove_hot
                                    ? WritePattern::hot_line(size)
                                    : WritePattern::scattered(size);
-  ConcreteMover mover(spec);
   return run_crew(spec, mover, [&](unsigned writer, Worker& worker) {
     Target& array = mover.target(writer);
     array.create(size);
@@ -191,12 +204,14 @@ Measurement measure_moves(const RunSpec& spec) {
 
 }  // namespace
 
-Measurement measure_concurrent_moves(const RunSpec& spec) {
-  return measure_moves<ConcurrentMover>(spec);
+Measurement measure_concurrent_moves(const RunSpec& spec, Plan plan) {
+  ConcurrentMover mover(spec, plan);
+  return measure_moves(spec, mover);
 }
 
 Measurement measure_blocking_moves(const RunSpec& spec) {
-  return measure_moves<BlockingMover>(spec);
+  BlockingMover mover(spec);
+  return measure_moves(spec, mover);
 }
 
 }  // namespace tandem::latency

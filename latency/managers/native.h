@@ -1,11 +1,28 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <utility>
 
 #include "latency/run/crew.h"
 #include "latency/workloads/sequence.h"
 
 namespace tandem::latency {
+
+// A reference that one thread assigns to while others read it.
+template <class Pointer>
+class AtomicLink {
+ public:
+  // The release publishes the fields of a new node to the readers that acquire it.
+  AtomicLink& operator=(Pointer pointer) {
+    pointer_.store(std::move(pointer), std::memory_order_release);
+    return *this;
+  }
+  [[nodiscard]] Pointer get() const { return pointer_.load(std::memory_order_acquire); }
+
+ private:
+  std::atomic<Pointer> pointer_;
+};
 
 // The part of the manager interface that is the same wherever a reference is a Pointer<T> and an
 // array is a C array. Such managers have no Scopes and are never shown an object's fields.
@@ -27,6 +44,10 @@ class NativeManager : public Subject {
   template <class T>
   using Array = Pointer<T>[];
   using Words = Word[];
+  template <class T>
+  using Link = AtomicLink<Pointer<T>>;
+
+  static void retire(const auto& /*node*/) {}
 
   static Word word(const Word* words, Word index) { return words[index]; }
 

@@ -1,8 +1,10 @@
 #include <tandem/tandem.h>
 
 #include <type_traits>
+#include <utility>
 
 #include "latency/managers/drive.h"
+#include "latency/managers/drive_shared.h"
 #include "latency/managers/managers.h"
 #include "latency/managers/tandem_heap.h"
 
@@ -24,6 +26,8 @@ class TandemManager final : public Subject {
   template <class T>
   using Array = tandem::Array<Member<T>>;
   using Words = tandem::Array<Word>;
+  template <class T>
+  using Link = Member<T>;
 
   TandemManager(const RunSpec& spec, Plan plan) : heap_(heap_options(spec, plan)) {}
 
@@ -62,23 +66,29 @@ class TandemManager final : public Subject {
     return array->get(index);
   }
 
+  static void retire(const void* /*node*/) {}
+
   Counters counters() override { return counters_of(heap_); }
   void release_memory() override { heap_.compact(); }
 
+  // The first call lets a cycle that is under way finish.
+  void time_collector(Measurement& window) override {
+    if (!std::exchange(settled_, true)) heap_.collect();
+    const Nanos start = monotonic_now();
+    heap_.collect();
+    window.cycle_time = monotonic_now() - start;
+  }
+
  private:
   Heap heap_;
+  bool settled_ = false;
 };
 
 }  // namespace
 
-Measurement measure_tandem(const RunSpec& spec) {
-  TandemManager manager(spec, Plan::moving);
-  return drive(spec, manager);
-}
-
-Measurement measure_tandem_non_moving(const RunSpec& spec) {
-  TandemManager manager(spec, Plan::non_moving);
-  return drive(spec, manager);
+Measurement measure_tandem(const RunSpec& spec, Plan plan) {
+  TandemManager manager(spec, plan);
+  return spec.workload->shares_index() ? drive_shared(spec, manager) : drive(spec, manager);
 }
 
 }  // namespace tandem::latency

@@ -13,6 +13,8 @@ Figure mib(std::optional<std::uint64_t> bytes) {
   return bytes ? Figure(number(*bytes) / number(kMiB)) : std::nullopt;
 }
 
+Figure micros(std::optional<Nanos> time) { return time ? Figure(to_micros(*time)) : std::nullopt; }
+
 // A figure's field and its name in JSON are one word.
 #define TANDEM_FIGURE(name, value)                                              \
   FigureDefinition {                                                            \
@@ -54,6 +56,10 @@ constexpr std::array kDefinitions = {
     TANDEM_FIGURE(history_entries, number(run.counters.history_entries)),
     TANDEM_FIGURE(brake_waits, number(run.counters.brake_waits)),
     TANDEM_FIGURE(admission_waits, number(run.counters.admission_waits)),
+    TANDEM_FIGURE(replacements, number(run.counters.replacements)),
+    TANDEM_FIGURE(cycle_us, micros(run.cycle_time)),
+    TANDEM_FIGURE(move_us, micros(run.move_time)),
+    TANDEM_FIGURE(memcpy_us, micros(run.memcpy_time)),
 };
 
 #undef TANDEM_FIGURE
@@ -120,6 +126,7 @@ Figure ratio(Figure numerator, Figure denominator) {
 
 Figure rate_against_jemalloc(std::span<const Row> rows, const Row& row) {
   const Row* baseline = find_row(rows, row.workload().name, kJemalloc);
+  if (baseline == nullptr) baseline = find_row(rows, row.workload().name, kJemallocHuge);
   if (baseline == nullptr || row.spec.window.rate != 0) return std::nullopt;
   return ratio(medians_of(row).operations_per_second, medians_of(*baseline).operations_per_second);
 }

@@ -18,6 +18,9 @@ struct Manager {
 };
 
 inline constexpr std::string_view kJemalloc = "jemalloc";
+inline constexpr std::string_view kJemallocHuge = "jemalloc-huge";
+inline constexpr std::string_view kAtomicSharedPtr = "atomic-shared_ptr";
+inline constexpr std::string_view kLiburcu = "liburcu";
 inline constexpr std::string_view kBoehm = "boehm";
 inline constexpr std::string_view kTandem = "tandem";
 

@@ -11,12 +11,18 @@
 
 namespace tandem::latency {
 
+struct Measurement;
+
 // One run of one workload.
 struct RunSpec {
   const Workload* workload = nullptr;
   Window window;
   unsigned threads = 1;
   unsigned halvings = 0;  // Of the workload's sizes.
+  // A run may time several windows after one set-up. It returns the last, and puts the others here.
+  Measurement* earlier_windows = nullptr;
+  unsigned windows = 1;
+  bool times_collector = false;  // Asks for Subject::time_collector().
 
   [[nodiscard]] std::uint64_t warm_up() const { return workload->warm_up >> halvings; }
 
@@ -34,6 +40,7 @@ struct Counters {
   std::uint64_t history_entries = 0;
   std::uint64_t brake_waits = 0;
   std::uint64_t admission_waits = 0;
+  std::uint64_t replacements = 0;  // By the writer of shared-readers.
 
   friend Counters operator-(const Counters& after, const Counters& before) {
     return {.collections = after.collections - before.collections,
@@ -41,7 +48,8 @@ struct Counters {
             .spoiled_copies = after.spoiled_copies - before.spoiled_copies,
             .history_entries = after.history_entries - before.history_entries,
             .brake_waits = after.brake_waits - before.brake_waits,
-            .admission_waits = after.admission_waits - before.admission_waits};
+            .admission_waits = after.admission_waits - before.admission_waits,
+            .replacements = after.replacements - before.replacements};
   }
 };
 
@@ -54,6 +62,9 @@ struct Measurement {
   std::optional<std::uint64_t> released_bytes;  // RSS after asking to give memory back.
   std::optional<std::uint64_t> live_bytes;
   std::optional<std::uint64_t> checksum;
+  std::optional<Nanos> cycle_time;   // Of a full collection, with the threads at rest.
+  std::optional<Nanos> move_time;    // Of one array of bigmove, under its writer.
+  std::optional<Nanos> memcpy_time;  // Of as many bytes, with no writer.
 };
 
 }  // namespace tandem::latency

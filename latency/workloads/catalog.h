@@ -14,8 +14,11 @@ enum class Family : std::uint8_t {
   control,
   ring,
   trees,
+  trees_kept,
   cache,
   bigarray,
+  shared_readers,
+  chase,
   frag,
   frag_mixed,
   bigmove,
@@ -28,6 +31,7 @@ struct Workload {
   Family family = Family::control;
   bool in_default_run = false;
   std::uint64_t array_bytes = 0;
+  std::uint64_t multiple = 1;  // Of the live data, in ring and the trees.
   std::uint64_t heap_bytes = 0;
   std::uint64_t warm_up = 0;  // Operations.
   Nanos default_window = std::chrono::seconds(1);
@@ -43,6 +47,7 @@ struct Workload {
   [[nodiscard]] bool moves_array() const {
     return family == Family::bigmove || family == Family::bigmove_hot;
   }
+  [[nodiscard]] bool shares_index() const { return family == Family::shared_readers; }
   [[nodiscard]] bool has_checksum() const { return family != Family::control && !moves_array(); }
 };
 

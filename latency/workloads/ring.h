@@ -8,7 +8,8 @@ namespace tandem::latency {
 template <class M>
 class Ring {
  public:
-  Ring(Sequence& sequence, unsigned halvings) : sequence_(sequence), cursor_(kSlots >> halvings) {
+  Ring(Sequence& sequence, unsigned halvings, Word multiple)
+      : sequence_(sequence), cursor_((multiple * kSlots) >> halvings) {
     create_array<M, Words>(slots_, cursor_.size());
   }
 
