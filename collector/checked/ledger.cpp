@@ -25,9 +25,9 @@ bool covers(const void* object, const void* address) {
 }
 
 Place place_in(const void* object, const void* first_value, const void* address) {
-  const std::size_t stride = header_of(object).peek().type().element_bytes;
-  if (stride == 0) return {object, object, address};
-  const std::size_t offset = (address_of(address) - address_of(first_value)) % stride;
+  const TypeInfo& type = header_of(object).peek().type();
+  if (type.fixed_bytes != 0) return {object, object, address};
+  const std::size_t offset = (address_of(address) - address_of(first_value)) % type.element_bytes;
   return {object, pointer_at<void>(address_of(address) - offset), address};
 }
 
@@ -36,7 +36,7 @@ Place place_in(const void* object, const void* first_value, const void* address)
 std::string Place::describe() const {
   const std::string name(type().name);
   return "offset " + std::to_string(address_of(address) - address_of(value)) + " of " +
-         (type().element_bytes == 0 ? name : "an element of an Array<" + name + ">");
+         (type().fixed_bytes != 0 ? name : "an element of an Array<" + name + ">");
 }
 
 Ledger* Ledger::current() {

@@ -18,6 +18,11 @@ struct Place {
 
   [[nodiscard]] const TypeInfo& type() const { return header_of(object).peek().type(); }
 
+  // The length that `visit` takes for `value`.
+  [[nodiscard]] std::size_t length() const {
+    return type().fixed_bytes == 0 ? 1 : header_of(object).peek().length();
+  }
+
   // "offset 8 of Order", or "offset 8 of an element of an Array<Order>".
   [[nodiscard]] std::string describe() const;
 };

@@ -22,7 +22,7 @@ class NamedSlots final : private SlotSink {
   explicit NamedSlots(const Place& place) {
     if (place.type().visit == nullptr) return;
     const Visiting visiting;
-    place.type().visit(place.value, 1, *this);
+    place.type().visit(place.value, place.length(), *this);
     flush();
     std::ranges::sort(slots_);
   }
@@ -89,13 +89,15 @@ void check_for_self_pointer(const Ledger& ledger, Ledger::Movable movable,
                             std::size_t lowest_offset) {
   const auto* object = static_cast<const std::byte*>(movable.object);
   const Header header = header_of(object).peek();
+  const TypeInfo& type = header.type();
+  const std::size_t end = type.fixed_bytes + (header.length() * type.element_bytes);
   const auto points_inside = [&](std::uintptr_t word) {
     const std::uintptr_t offset = word - address_of(object);
-    return offset >= lowest_offset && offset <= header.type().fixed_bytes;
+    return offset >= lowest_offset && offset <= end;
   };
 
   // The object may have been published, and other threads may be writing it.
-  std::vector<std::uintptr_t> words(header.payload_bytes() / sizeof(std::uintptr_t));
+  std::vector<std::uintptr_t> words(align_up(type.fixed_bytes, sizeof(void*)) / sizeof(void*));
   for (std::size_t i = 0; i < words.size(); ++i) {
     arch::copy_racing_word(reinterpret_cast<std::byte*>(&words[i]), object + (i * sizeof(void*)));
   }
@@ -106,7 +108,7 @@ void check_for_self_pointer(const Ledger& ledger, Ledger::Movable movable,
     const Place place{object, object, object + (i * sizeof(void*))};
     if (!points_inside(words[i]) || ledger.has_stored_to(place.address)) continue;
     if (NamedSlots(place).contains(place.address)) continue;
-    const std::string name(header.type().name);
+    const std::string name(type.name);
     report("a movable object points into itself, from " + place.describe() +
            ", and a move would leave that pointer behind. Specialise tandem::is_movable<" + name +
            "> as false, or keep an offset");

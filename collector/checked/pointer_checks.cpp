@@ -86,6 +86,19 @@ void keeping(const void* pointer, std::string_view type) noexcept {
   }
 }
 
+void using_trailing(const void* object, std::string_view type) noexcept {
+  using_pointer(object, type);
+  Ledger* ledger = Ledger::current();
+  if (ledger == nullptr) return;
+  if (is_in_heap(object)) {
+    const std::optional<Place> place = ledger->locate(object);
+    if (!place || (place->object == object && place->type().fixed_bytes != 0)) return;
+  }
+  report("trailing() was given a " + std::string(type) +
+         " that is not a whole managed object, but a variable, a field or a later base class; "
+         "give it what make_with_trailing() returned");
+}
+
 void storing(const Slot& slot, const void* pointer, std::string_view type) noexcept {
   Ledger* ledger = Ledger::current();
   if (ledger == nullptr) return;

@@ -40,6 +40,9 @@ void using_pointer(const void* pointer, std::string_view type) noexcept;
 // As that, and it must be one that a slot can hold.
 void keeping(const void* pointer, std::string_view type) noexcept;
 
+// As using_pointer(), and it must be the start of a managed object.
+void using_trailing(const void* object, std::string_view type) noexcept;
+
 // For the slots of Members, which their object's `visit` must name.
 void storing(const Slot& slot, const void* pointer, std::string_view type) noexcept;
 void loaded(const Slot& slot, const void* pointer, std::string_view type) noexcept;

@@ -2,6 +2,7 @@
 
 // Builds the collector's description of a user's type.
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -86,6 +87,40 @@ constexpr TypeInfo describe() {
 // Hidden, because a "unique" symbol would keep a plug-in from ever being unloaded.
 template <class T, Shape TheShape>
 [[gnu::visibility("hidden")]] inline constexpr TypeInfo kTypeInfo = describe<T, TheShape>();
+
+// An object with trailing storage has both a fixed part and elements.
+
+template <class T>
+inline constexpr std::size_t kTrailingOffset =
+    align_up(sizeof(T), alignof(typename T::trailing_type));
+
+template <class T>
+void visit_with_trailing(const void* object, std::size_t length, SlotSink& sink) {
+  using E = typename T::trailing_type;
+  if constexpr (HasReferences<T>) visit_object<T>(object, 0, sink);
+  if constexpr (HasReferences<E>) {
+    visit_values<E>(static_cast<const std::byte*>(object) + kTrailingOffset<T>, length, sink);
+  }
+}
+
+template <class T>
+constexpr TypeInfo describe_with_trailing() {
+  using E = typename T::trailing_type;
+  constexpr TypeInfo kElement = describe<E, Shape::array>();
+  TypeInfo info = describe<T, Shape::object>();
+  info.fixed_bytes = kTrailingOffset<T>;
+  info.element_bytes = kElement.element_bytes;
+  info.alignment = std::max(info.alignment, kElement.alignment);
+  if constexpr (HasReferences<E>) {
+    info.visit = visit_with_trailing<T>;
+    if constexpr (kChecked) info.visit = visit_checked<T, visit_with_trailing<T>>;
+  }
+  return info;
+}
+
+template <class T>
+[[gnu::visibility("hidden")]] inline constexpr TypeInfo kTrailingTypeInfo =
+    describe_with_trailing<T>();
 
 // Whether a pointer to a base class of T may point into the middle of it. Only the mark-sweep space
 // can find an object from such a pointer.

@@ -1,0 +1,92 @@
+#pragma once
+
+// How each kind of key is passed, hashed and compared.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <type_traits>
+
+#include "tandem/detail/container_errors.h"
+#include "tandem/identity_hash.h"
+#include "tandem/member.h"
+#include "tandem/string.h"
+
+namespace tandem::detail {
+
+// A key as a caller gives it. view() is what is hashed and compared; keep() is what is stored.
+template <class K>
+class Key {
+ public:
+  using DefaultHash = std::hash<K>;
+
+  Key(const K& key) : key_(key) {}  // NOLINT(google-explicit-constructor)
+
+  [[nodiscard]] const K& view() const { return key_; }
+  [[nodiscard]] const K& keep() const { return key_; }
+
+ private:
+  K key_;
+};
+
+template <class T>
+class Key<Member<T>> {
+ public:
+  struct DefaultHash {
+    std::size_t operator()(const T* object) const { return identity_hash(object); }
+  };
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  Key(T* object) : object_(object) {}
+  Key(const Member<T>& member) : object_(member.get()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] T* view() const { return object_; }
+  [[nodiscard]] T* keep() const { return object_; }
+
+ private:
+  T* object_;
+};
+
+template <class S>
+  requires std::same_as<std::remove_const_t<S>, String>
+class Key<Member<S>> {
+ public:
+  using DefaultHash = std::hash<std::string_view>;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <std::convertible_to<std::string_view> Text>
+  Key(const Text& text) : text_(text) {}
+  Key(const String* string) : string_(string) {
+    if (string == nullptr) throw_null_key();
+    text_ = string->view();
+  }
+  Key(const Member<S>& member) : Key(member.get()) {}
+  Key(std::nullptr_t) = delete;
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] std::string_view view() const { return text_; }
+  [[nodiscard]] S* keep() const {
+    return string_ != nullptr ? static_cast<S*>(untyped(string_)) : make_string(text_);
+  }
+
+ private:
+  const String* string_ = nullptr;
+  std::string_view text_;
+};
+
+// The maps use both ends of a hash, and std::hash of an integer is the integer.
+template <class Hash, class K>
+std::uint64_t spread_hash(const Key<K>& key) {
+  static_assert(std::is_empty_v<Hash>,
+                "tandem: a map makes its Hash anew, so it can have no state");
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = Hash{}(key.view());
+  hash = (hash ^ (hash >> 32)) * kGoldenRatio;
+  hash = (hash ^ (hash >> 29)) * kGoldenRatio;
+  return hash ^ (hash >> 32);
+}
+
+}  // namespace tandem::detail
