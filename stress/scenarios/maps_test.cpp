@@ -1,6 +1,8 @@
 // Weak-keyed and versioned maps at a large size.
 
 #include <algorithm>
+#include <cstdio>
+#include <ctime>
 #include <numeric>
 #include <random>
 
@@ -28,11 +30,8 @@ Root<Numbers> make_numbers(std::size_t count) {
   return numbers;
 }
 
-// A collector that goes over all the entries for each link that it finds takes quadratic time. At
-// the full size that is hours; docs/weak-map.md names the benchmark that gives the ratio.
-TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
-  const std::size_t length = scaled(20'000, 1'000'000);
-  Heap heap(options(scaled(64, 1024) << 20));
+// Returns the processor time of one cycle, in seconds, while the chain lives.
+double follow_shuffled_chain(Heap& heap, std::size_t length) {
   std::vector<std::size_t> order(length);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::minstd_rand(length));
@@ -50,16 +49,17 @@ TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
     head = links->get(0);
   }
   heap.compact();
+  const std::clock_t start = std::clock();
   heap.collect();
+  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   const std::size_t full_bytes = heap.stats().live_bytes;
   {
     const Scope scope;
     map->purge();
     EXPECT_EQ(map->size(), length);
     std::size_t walked = 0;
-    for (const Number* link = head.get(); link != nullptr; link = map->get(link)) {
-      ASSERT_EQ(link->value, walked++);
-    }
+    const Number* link = head.get();
+    for (; link != nullptr && link->value == walked; link = map->get(link)) ++walked;
     EXPECT_EQ(walked, length + 1);
   }
 
@@ -72,6 +72,18 @@ TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
   }
   heap.collect();
   EXPECT_LT(heap.stats().live_bytes, full_bytes / 100);
+  return seconds;
+}
+
+// The ratio of the two times is printed and not judged. It would be 100 for a collector that went
+// over all the entries for each link that it found.
+TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
+  const std::size_t length = scaled(20'000, 1'000'000);
+  Heap heap(options(scaled(64, 1024) << 20));
+  const double tenth = follow_shuffled_chain(heap, length / 10);
+  const double whole = follow_shuffled_chain(heap, length);
+  std::printf("a cycle over %zu links: %.1f ms, %.1f times that over a tenth as many\n", length,
+              whole * 1000, whole / tenth);
 }
 
 // The entries alone, at 128 bytes each, would fill the heap twice over.
