@@ -1,9 +1,9 @@
 #include "tandem/versioned_map.h"
 
-#include <algorithm>
 #include <map>
 #include <random>
 #include <stdexcept>
+#include <tuple>
 
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/task_queue.h"
@@ -248,16 +248,33 @@ TEST_P(VersionedMaps, StayRightAtTheCap) {
   expect_right(last);
 }
 
-struct Publisher {
-  Publisher(Map* its_map, Root<Map>& where) : map(its_map), place(where) {}
-  Publisher(const Publisher&) = delete;
-  Publisher& operator=(const Publisher&) = delete;
-  ~Publisher() { place = map.get(); }
-  void visit(Visitor& visitor) const { visitor(map); }
+struct Owner : Node {
+  Owner(Map* its_map, std::function<void(Owner&)> last_words)
+      : map(its_map), on_death(std::move(last_words)) {}
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner() { on_death(*this); }
+  void visit(Visitor& visitor) const {
+    Node::visit(visitor);
+    visitor(map);
+  }
 
   Member<Map> map;
-  Root<Map>& place;
+  std::function<void(Owner&)> on_death;
 };
+
+TEST_P(VersionedMaps, ServeTheDestructorOfTheirOwner) {
+  std::size_t seen = 0;
+  in_scope([&] {
+    make_on<Owner>(on_this_thread, fill(empty_map(on_this_thread), 5, 7).map.get(), [&](Owner& dying) {
+      seen = dying.map->get(keys->get(2))->value;
+      std::ignore = dying.map->with(&dying, keys->get(0));
+      EXPECT_FALSE(dying.map->contains(&dying));
+    });
+  });
+  finalize();
+  EXPECT_EQ(seen, 7U);
+}
 
 TEST_P(VersionedMaps, RefuseMisuse) {
   const Kept version = empty_map();
@@ -265,7 +282,8 @@ TEST_P(VersionedMaps, RefuseMisuse) {
   in_scope([&] {
     EXPECT_TRUE(throws<std::invalid_argument>(
         "null", [&] { std::ignore = version.map->with(nullptr, keys->get(0)); }));
-    make<Publisher>(version.map->without(keys->get(0)), published);
+    make<Owner>(version.map->without(keys->get(0)),
+                [&](const Owner& dying) { published = dying.map.get(); });
   });
   EXPECT_EQ(settled(version).versions, 1U);
   const Scope scope;

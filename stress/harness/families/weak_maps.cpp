@@ -37,6 +37,19 @@ class WeakChain {
     length_ -= count;
   }
 
+  // The rest of the chain passes to a new key, and the old one dies.
+  void replace_link_after(std::size_t count) {
+    ChainLink* before = walk(count);
+    const ChainLink* old = map_->get(before);
+    if (old == nullptr) return;
+    auto* twin = make<ChainLink>(old->number);
+    if (ChainLink* after = map_->get(old)) {
+      after->key = nullptr;
+      map_->set(twin, after);
+    }
+    map_->set(before, twin);
+  }
+
   void cut_after(std::size_t count) {
     expect(map_->erase(walk(count)) == (count < length_), "a WeakMap erased the wrong key");
     length_ = count;
@@ -83,11 +96,14 @@ class WeakMaps final : public Family {
     WeakChain& chain = worker.random.among(chains_);
     const Cell::Claim claim(chain.cell);
     if (!claim) return false;
+    const std::size_t count = worker.random.below(chain.length() + 1);
     if (worker.random.one_in(256)) {
       chain.check();
+    } else if (worker.random.one_in(4)) {
+      chain.replace_link_after(count);
     } else if (!worker.random.one_in(8)) {
       chain.grow();
-    } else if (const std::size_t count = worker.random.below(chain.length() + 1); count % 4 == 0) {
+    } else if (worker.random.one_in(4)) {
       chain.cut_after(count);
     } else {
       chain.drop_front(count);
