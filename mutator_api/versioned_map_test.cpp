@@ -266,11 +266,12 @@ struct Owner : Node {
 TEST_P(VersionedMaps, ServeTheDestructorOfTheirOwner) {
   std::size_t seen = 0;
   in_scope([&] {
-    make_on<Owner>(on_this_thread, fill(empty_map(on_this_thread), 5, 7).map.get(), [&](Owner& dying) {
-      seen = dying.map->get(keys->get(2))->value;
-      std::ignore = dying.map->with(&dying, keys->get(0));
-      EXPECT_FALSE(dying.map->contains(&dying));
-    });
+    make_on<Owner>(on_this_thread, fill(empty_map(on_this_thread), 5, 7).map.get(),
+                   [&](Owner& dying) {
+                     seen = dying.map->get(keys->get(2))->value;
+                     std::ignore = dying.map->with(&dying, keys->get(0));
+                     EXPECT_FALSE(dying.map->contains(&dying));
+                   });
   });
   finalize();
   EXPECT_EQ(seen, 7U);

@@ -27,7 +27,7 @@ void insert_difference(WeakTable& differences, WeakEntry* entry) {
 
 void compose_differences(WeakTable& near, WeakTable& far) {
   const bool moves_near = near.size() < far.size();
-  if (moves_near) near.swap(far);
+  if (moves_near) near.trade_with(far);
   confront_entries(far, near, [&](WeakEntry* entry, WeakEntry* rival) {
     if (rival != nullptr) {
       const bool is_addition = (moves_near ? rival : entry)->is_addition;
@@ -62,7 +62,7 @@ void apply_and_invert(WeakTable& whole, WeakTable& differences) {
     rival->is_addition = entry->is_erasure;
     inverse->insert(rival);
   });
-  differences.swap(*inverse);
+  differences.trade_with(*inverse);
   whole.purge_some();
 }
 

@@ -35,7 +35,7 @@ void reattach_version(Version* version, Version* neighbour) {
 void pass_base_to(Version* heir) {
   Version* base = heir->neighbour.get();
   apply_and_invert(base->table, heir->table);
-  base->table.swap(heir->table);
+  base->table.trade_with(heir->table);
   detach_version(heir);
   attach_version(base, heir);
 }

@@ -32,8 +32,9 @@ struct VersionHistory {
 
   const Executor executor;
   VersionTree tree;
-  // Without an executor, the versions whose handles have died wait in these two lists. The finalizer
-  // thread adds to the first; the owner takes all of it at once, and works through the second.
+  // Without an executor, the versions whose handles have died wait in these two lists. The
+  // finalizer thread adds to the first; the owner takes all of it at once, and works through the
+  // second.
   Member<Version> released;
   Member<Version> taken;
 };

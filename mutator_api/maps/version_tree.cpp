@@ -11,8 +11,8 @@
 namespace tandem::detail {
 namespace {
 
-// A fork that would take more copies than this stays, and its branches share it. To copy a large one
-// would multiply its memory, and each of its entries might be copied at every later fork.
+// A fork that would take more copies than this stays, and its branches share it. To copy a large
+// one would multiply its memory, and each of its entries might be copied at every later fork.
 constexpr std::size_t kMostCopiesForFork = 64;
 
 // How many versions and entries the base may cross for any edit, and how many more for each edit
@@ -89,7 +89,7 @@ void VersionTree::dissolve_if_unused(Version* version) {
       compose_differences(heir->table, version->table);
     } else {
       apply_differences(version->table, heir->table);
-      heir->table.swap(version->table);
+      heir->table.trade_with(version->table);
     }
     reattach_version(heir, neighbour);
     remove(version);

@@ -107,9 +107,9 @@ void WeakTable::clear() noexcept {
   entries_.clear();
 }
 
-void WeakTable::swap(WeakTable& other) {
+void WeakTable::trade_with(WeakTable& other) {
   top_ = other.top_.exchange(top_.get());
-  entries_.swap(other.entries_);
+  entries_.trade_with(other.entries_);
 }
 
 std::size_t WeakTable::purge_some() {

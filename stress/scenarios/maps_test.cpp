@@ -125,7 +125,8 @@ void keep_ten_of_many(Heap& heap, test::TaskQueue& tasks, Executor executor) {
     const Scope scope;
     for (std::size_t version = 0; version < kept.size(); ++version) {
       std::size_t sum = 0;
-      kept[version]->for_each([&](Number* key, Number* value) { sum += value->value - key->value; });
+      kept[version]->for_each(
+          [&](Number* key, Number* value) { sum += value->value - key->value; });
       EXPECT_EQ(sum, kKeys * (((version + 1) * spacing) - kKeys));
       const VersionedMapStats stats = kept[version]->stats();
       EXPECT_EQ(stats.versions, 10U);

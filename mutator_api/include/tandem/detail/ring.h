@@ -45,7 +45,7 @@ class Ring {
     size_ = 0;
   }
 
-  void swap(Ring& other) {
+  void trade_with(Ring& other) {
     front_ = other.front_.exchange(front());
     std::swap(size_, other.size_);
   }
@@ -54,7 +54,8 @@ class Ring {
   template <class Function>
   void for_each(Function function) const {
     Item* item = front();
-    for (std::size_t left = size_; left != 0; --left) function(std::exchange(item, item->next.get()));
+    for (std::size_t left = size_; left != 0; --left)
+      function(std::exchange(item, item->next.get()));
   }
 
   void visit(Visitor& visitor) const { visitor(front_); }

@@ -32,8 +32,8 @@ struct WeakEntry {
 };
 
 // Ephemerons by the identity of their keys. The entries are themselves the nodes of a hash trie, so
-// nothing is ever resized, and an entry leaves or changes tables without an allocation. Nothing here
-// locks a key, which would keep it alive.
+// nothing is ever resized, and an entry leaves or changes tables without an allocation. Nothing
+// here locks a key, which would keep it alive.
 class WeakTable {
  public:
   WeakTable() = default;
@@ -50,7 +50,7 @@ class WeakTable {
   void insert(WeakEntry* entry);
   void remove(WeakEntry* entry);
   void clear() noexcept;
-  void swap(WeakTable& other);
+  void trade_with(WeakTable& other);
 
   // Looks at the next few entries, and removes those whose keys have died. Returns how many it saw.
   std::size_t purge_some();
