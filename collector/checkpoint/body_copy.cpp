@@ -56,6 +56,7 @@ bool BodyCopy::try_close() {
   const Gate::State seen = checkpoint_.gate.read();
   if (!seen.is_empty() || !checkpoint_.history.is_settled()) return false;
   reach(Point::gate_seen_empty);
+  if (purpose_ == Purpose::snapshot) return checkpoint_.gate.try_dismiss(seen);
   return checkpoint_.gate.try_close(seen);
 }
 

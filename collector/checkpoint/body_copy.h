@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "collector/checkpoint/checkpoint.h"
 
@@ -9,11 +10,15 @@ namespace tandem::detail {
 // The collector's side of one large copy, from the first line to the closing of the gate.
 class BodyCopy {
  public:
+  enum class Purpose : std::uint8_t { move, snapshot };
+
   // `naps` is how often it may sleep for a thread that stays inside the gate; it spends them.
-  BodyCopy(Checkpoint& checkpoint, std::size_t& naps) : checkpoint_(checkpoint), naps_(naps) {}
+  BodyCopy(Checkpoint& checkpoint, std::size_t& naps, Purpose purpose = Purpose::move)
+      : checkpoint_(checkpoint), naps_(naps), purpose_(purpose) {}
 
   // Returns true with the gate closed and the new body equal to the old, or false with the gate
   // spoiled. Its budget counts work and not time, so losing the core does not spoil a copy.
+  // A snapshot leaves the gate spoiled either way.
   bool run();
 
  private:
@@ -26,6 +31,7 @@ class BodyCopy {
 
   Checkpoint& checkpoint_;
   std::size_t& naps_;
+  Purpose purpose_;
   std::size_t copied_lines_ = 0;
   std::size_t idle_rounds_ = 0;
   bool is_braking_ = false;

@@ -29,6 +29,12 @@ void BodyMover::for_each_pinned_array(Function function) const {
   });
 }
 
+bool BodyMover::has_pin(const LargeArray& array) const {
+  bool is_found = false;
+  for_each_pinned_array([&](const LargeArray& pinned) { is_found |= &pinned == &array; });
+  return is_found;
+}
+
 bool BodyMover::move(LargeArray* live, Patience patience, std::size_t reserve_bytes) {
   // Moving its neighbours would not free a pinned body's run. This look only saves work.
   for_each_pinned_array([this](const LargeArray& array) {

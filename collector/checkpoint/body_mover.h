@@ -23,6 +23,8 @@ class BodyMover {
   // copy was spoiled by something other than a Pin.
   bool move(LargeArray* live, Patience patience, std::size_t reserve_bytes);
 
+  [[nodiscard]] bool has_pin(const LargeArray& array) const;
+
  private:
   template <class Function>
   void for_each_pinned_array(Function function) const;

@@ -8,7 +8,7 @@ namespace tandem::detail {
 // The word through which threads reach a body that is being copied.
 //
 //   open -> closed    the collector; the new body is the array from then on
-//        -> spoiled   the collector or a Pin; the old body stays
+//        -> spoiled   the collector or a Pin; the old body stays. A snapshot ends so too
 //
 // It counts entries as well as threads inside, so that closing fails if anyone has come and gone.
 class Gate {
@@ -45,6 +45,14 @@ class Gate {
   [[nodiscard]] bool try_close(State seen) {
     return !seen.is_spoiled() && seen.is_empty() &&
            word_.compare_exchange_strong(seen.bits_, seen.bits_ | kClosed,
+                                         std::memory_order_release, std::memory_order_relaxed);
+  }
+
+  // As try_close(), but the old body stays. Release keeps the copy's reads before the writes of
+  // the threads that enter next.
+  [[nodiscard]] bool try_dismiss(State seen) {
+    if (seen.is_spoiled() || !seen.is_empty()) return false;
+    return word_.compare_exchange_strong(seen.bits_, seen.bits_ | kSpoiled,
                                          std::memory_order_release, std::memory_order_relaxed);
   }
 

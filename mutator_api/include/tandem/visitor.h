@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "tandem/detail/slot_sink.h"
+#include "tandem/detail/type_name.h"
 #include "tandem/member.h"
 #include "tandem/tagged_member.h"
 
@@ -38,7 +39,8 @@ concept HasReferences = kHasReferences<std::remove_cv_t<T>>;
 // a collector thread, beside mutators, so it may read only Members and fields that never change.
 class Visitor {
  public:
-  explicit Visitor(detail::SlotSink& sink) : sink_(sink) {}
+  explicit Visitor(detail::SlotSink& sink) : sink_(&sink) {}
+  explicit Visitor(detail::TypedSlotSink& sink) : typed_sink_(&sink) {}
 
   // Takes Members, TaggedMembers, structs that have `visit`, and fixed arrays of those.
   template <class... Fields>
@@ -49,11 +51,11 @@ class Visitor {
  private:
   template <class T>
   void add(const Member<T>& member) {
-    sink_.add(member.slot_);
+    add_slot<T>(member.slot_, detail::SlotKind::member);
   }
   template <class T>
   void add(const TaggedMember<T>& member) {
-    sink_.add(member.slot_);
+    add_slot<T>(member.slot_, detail::SlotKind::tagged);
   }
   template <class T>
   void add(const T& field) {
@@ -67,7 +69,19 @@ class Visitor {
     }
   }
 
-  detail::SlotSink& sink_;
+  // Where `visit` is inlined into its TypeInfo, the test folds away.
+  template <class T>
+  [[gnu::always_inline]] void add_slot(const detail::Slot& slot, detail::SlotKind kind) {
+    if (typed_sink_ == nullptr) [[likely]] {
+      sink_->add(slot);
+    } else {
+      typed_sink_->add(slot, kind, detail::type_name<std::remove_cv_t<T>>());
+    }
+  }
+
+  // One of the two is null.
+  detail::SlotSink* sink_ = nullptr;
+  detail::TypedSlotSink* typed_sink_ = nullptr;
 };
 
 }  // namespace tandem

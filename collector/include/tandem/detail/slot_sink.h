@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "tandem/detail/slot.h"
 
@@ -38,6 +40,19 @@ class SlotSink {
  private:
   std::size_t count_ = 0;
   std::array<const Slot*, 64> batch_{};
+};
+
+enum class SlotKind : std::uint8_t { member, tagged };
+
+// Receives slots one by one, with what they are declared to refer to. The collector has no use for
+// that; it is for code that must rebuild a type's references.
+class TypedSlotSink {
+ public:
+  // `target` is the compiler's spelling, which even an incomplete type has.
+  virtual void add(const Slot& slot, SlotKind kind, std::string_view target) = 0;
+
+ protected:
+  ~TypedSlotSink() = default;
 };
 
 }  // namespace tandem::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+// Any object, seen as a fixed part and then some elements. All of this needs a Scope.
+
+#include <algorithm>
+#include <cstddef>
+
+#include "collector/runtime/runtime.h"
+#include "tandem/detail/array_access.h"
+
+namespace tandem::detail {
+
+// The object of a loaded reference, which may have marks or point to a base class. Null for a word
+// that refers to none.
+inline Object* object_of(const void* reference) {
+  const RegionTable& table = Runtime::current().parts.pool.table();
+  const StoredWord word = stored_word(reference);
+  return table.contains(word) ? table.object_at(word) : nullptr;
+}
+
+inline std::size_t element_count(const Object* object) {
+  const Header header = header_of(object).peek();
+  if (header.type().element_bytes == 0) return 0;
+  return header.is_large_array() ? head_of(object).length : header.length();
+}
+
+// A large array's body is right for reading until this Scope ends, even if it is being moved.
+inline std::byte* elements_of(const Object* object) {
+  const Header header = header_of(object).peek();
+  if (header.is_large_array()) return head_of(object).forwarding.load().body();
+  return static_cast<std::byte*>(untyped(object)) + header.type().fixed_bytes;
+}
+
+// Elements are worked on in pieces, and a Scope may be renewed between two of them.
+inline std::size_t elements_in_piece(std::size_t element_bytes, std::size_t elements_left) {
+  constexpr std::size_t kBytes = std::size_t{8} << 10;
+  return std::min(elements_left, divide_up(kBytes, element_bytes));
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,83 @@
+#include "mutator_api/freeze/records.h"
+
+#include <cstring>
+#include <string>
+
+namespace tandem::detail::frozen {
+namespace {
+
+using RecordTypes = std::vector<std::uint32_t>;
+
+RecordTypes types_of_records(Cursor in, const Schema& schema, std::size_t max_objects) {
+  RecordTypes types;
+  while (in.bytes_left() != 0) {
+    if (types.size() == max_objects) {
+      throw ThawError(ThawError::Cause::too_large,
+                      "tandem: the frozen graph has more than " + std::to_string(max_objects) +
+                          " objects; raise ThawLimits::max_objects if you trust it");
+    }
+    const RecordHead head = take_record_head(in, schema);
+    in.skip(schema[head.type].fixed_layout.bytes);
+    in.skip(head.length, schema[head.type].element_layout.bytes);
+    types.push_back(head.type);
+  }
+  if (!types.empty() && types.front() != 0) throw_corrupt("its root is of the wrong type");
+  return types;
+}
+
+// Null if the field may hold the word.
+const char* fault_of_word(Word word, const ReferenceField& field, const RecordTypes& types) {
+  if (word.bits() == 0) return nullptr;
+  if (field.kind == ReferenceKind::weak) return "a weak Member that is not null";
+  if (field.kind == ReferenceKind::member && (word.is_integer() || word.marks() != 0)) {
+    return "marks or an integer in a plain Member";
+  }
+  if (!word.has_object()) return nullptr;
+  if (word.number() >= types.size()) return "a reference to an object that is not there";
+  return types[word.number()] == field.target ? nullptr : "a reference to the wrong type";
+}
+
+// The same for a value, whose references it clears.
+const char* fault_of_value(std::byte* value, const ValueLayout& layout, const RecordTypes& types) {
+  for (const ReferenceField& field : layout.references) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, value + field.offset, sizeof(bits));
+    std::memset(value + field.offset, 0, sizeof(bits));
+    if (const char* fault = fault_of_word(Word(bits), field, types)) return fault;
+  }
+  return layout.describes(value) ? nullptr : "fields for which its visit() names other Members";
+}
+
+}  // namespace
+
+RecordHead take_record_head(Cursor& in, const Schema& schema) {
+  const auto type = in.take<std::uint32_t>();
+  if (type >= schema.size()) throw_corrupt("an object has a type that is not in its table");
+  return {.type = type, .length = schema[type].has_elements() ? in.take<std::uint64_t>() : 0};
+}
+
+void check_records(Cursor in, const Schema& schema, std::size_t max_objects) {
+  const RecordTypes types = types_of_records(in, schema, max_objects);
+  ValueBuffer buffer;
+  for (std::size_t number = 0; number < types.size(); ++number) {
+    const RecordHead head = take_record_head(in, schema);
+    const FrozenType& type = schema[head.type];
+    const auto check_values = [&](const ValueLayout& layout, std::size_t count) {
+      if (layout.is_plain() || count == 0) {
+        in.skip(count, layout.bytes);
+        return;
+      }
+      std::byte* value = buffer.zeroed(layout.bytes, type.info->alignment);
+      for (; count != 0; --count) {
+        in.take({value, layout.bytes});
+        if (const char* fault = fault_of_value(value, layout, types)) {
+          throw_corrupt("object " + std::to_string(number) + ", a " + type.name + ", has " + fault);
+        }
+      }
+    };
+    check_values(type.fixed_layout, 1);
+    check_values(type.element_layout, head.length);
+  }
+}
+
+}  // namespace tandem::detail::frozen

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "mutator_api/freeze/blocks.h"
+#include "mutator_api/freeze/schema.h"
+
+namespace tandem::detail::frozen {
+
+// What a record starts with. Its fixed part and its elements follow.
+struct RecordHead {
+  std::uint32_t type;
+  std::size_t length;
+};
+
+RecordHead take_record_head(Cursor& in, const Schema& schema);
+
+// Throws a ThawError unless the records are whole, and each reference in them is to an object of
+// its declared type. It needs no Scope.
+void check_records(Cursor in, const Schema& schema, std::size_t max_objects);
+
+}  // namespace tandem::detail::frozen

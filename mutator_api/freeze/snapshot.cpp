@@ -1,0 +1,54 @@
+#include "tandem/snapshot.h"
+
+#include <string>
+
+#include "collector/checkpoint/body_snapshot.h"
+#include "collector/runtime/runtime.h"
+#include "mutator_api/freeze/own_scope.h"
+
+namespace tandem::detail {
+namespace {
+
+// Each is an errand of its own, so that cycles run between them.
+constexpr int kSnapshotAttempts = 32;
+
+// Between cycles, after each attempt, finished or not: `copy` has received references as raw words,
+// with no store barrier. A full trace needs nothing more. It has yet to begin, and will find `copy`
+// from its Root and heal its old addresses.
+void adopt_copied_references(Runtime& /*runtime*/, LargeArray& /*copy*/) {}
+
+}  // namespace
+
+LargeArray& head_to_snapshot(const void* array) {
+  require_own_scope("snapshot()");
+  if (array == nullptr) {
+    throw std::invalid_argument("tandem: snapshot() was given a null Root; give it an Array");
+  }
+  if (!header_of(array).peek().is_large_array()) {
+    throw std::invalid_argument(
+        "tandem: snapshot() was given an Array of 4 KiB or less, whose writes leave no history; "
+        "make it longer, or copy it under a lock that its writers take");
+  }
+  return head_of(array);
+}
+
+void take_snapshot(LargeArray& source, LargeArray& copy) {
+  for (int attempt = 0; attempt < kSnapshotAttempts; ++attempt) {
+    SnapshotOutcome outcome{};
+    Runtime::run_between_cycles("snapshot()", [&](Runtime& runtime) {
+      outcome = snapshot_body(source, copy, runtime.parts.body_mover, runtime.parts.counters);
+      if (copy.type().visit != nullptr) adopt_copied_references(runtime, copy);
+    });
+    if (outcome == SnapshotOutcome::taken) return;
+    if (outcome == SnapshotOutcome::pinned) {
+      throw SnapshotError(
+          "tandem: snapshot() was given an Array that is pinned, and writes through a Pin leave no "
+          "history; end the Pin first");
+    }
+  }
+  throw SnapshotError("tandem: snapshot() did not catch up with the Array's writers in " +
+                      std::to_string(kSnapshotAttempts) +
+                      " attempts; keep their views short and narrow");
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <string_view>
+
+#include "tandem/detail/type_of.h"
+
+namespace tandem {
+
+// One object of a traversal. It lasts as long as a plain pointer.
+class Reached {
+ public:
+  explicit Reached(detail::Object* object) : object_(object) {}
+
+  [[nodiscard]] void* address() const { return detail::check::obtained(object_); }
+
+  // The object if it was made as exactly a T, or else null. T may be an Array.
+  template <class T>
+  [[nodiscard]] T* as() const {
+    const bool matches = detail::is_same_type(type(), detail::type_of<std::remove_cv_t<T>>());
+    return matches ? static_cast<T*>(address()) : nullptr;
+  }
+
+  [[nodiscard]] bool is_array() const { return type().fixed_bytes == 0; }
+
+  // The compiler's spelling of its type; for an array, of its elements' type.
+  [[nodiscard]] std::string_view type_name() const { return type().name; }
+
+  // Of its fields and elements, without the header.
+  [[nodiscard]] std::size_t bytes() const;
+
+ private:
+  [[nodiscard]] const detail::TypeInfo& type() const {
+    return detail::header_of(object_).peek().type();
+  }
+
+  detail::Object* object_;
+};
+
+// A range, good for one pass, of an object and all that it reaches through strong references: each
+// once, nearest first. It is made and advanced inside a Scope, and survives the end of that Scope,
+// so a loop over it may call safepoint(). It keeps alive all that it has found.
+class Reachable {
+ public:
+  class Iterator {
+   public:
+    using value_type = Reached;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Reachable& range) : range_(&range) {}
+
+    Reached operator*() const { return Reached(range_->current()); }
+    Iterator& operator++() {
+      range_->advance();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return range_->is_done(); }
+
+   private:
+    Reachable* range_;
+  };
+
+  // Null reaches nothing.
+  explicit Reachable(const void* start);
+  Reachable(Reachable&& other) noexcept;
+  Reachable& operator=(Reachable&& other) noexcept;
+  ~Reachable();
+
+  Iterator begin() { return Iterator(*this); }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  struct Walk;
+
+  [[nodiscard]] detail::Object* current() const;
+  [[nodiscard]] bool is_done() const;
+  void advance();
+
+  std::unique_ptr<Walk> walk_;
+};
+
+template <class T>
+[[nodiscard]] Reachable reachable(T* start) {
+  return Reachable(detail::check::kept(start));
+}
+
+}  // namespace tandem
