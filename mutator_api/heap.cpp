@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "collector/operations/census.h"
+#include "collector/operations/prometheus.h"
 #include "collector/runtime/runtime.h"
 
 namespace tandem {
@@ -14,6 +16,16 @@ void Heap::collect() { runtime_->collect(); }
 void Heap::compact() { runtime_->compact(); }
 void Heap::drain_finalizers() { runtime_->drain_finalizers(); }
 Stats Heap::stats() const { return runtime_->stats(); }
+std::string Heap::prometheus_text() const { return detail::prometheus_text_of(stats()); }
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they need a Heap to exist
+Census Heap::census() { return detail::take_census(); }
+Path Heap::path_to_any(std::string_view type) { return detail::path_to_type(type); }
+// NOLINTEND(readability-convert-member-functions-to-static)
+
+Path Heap::path_to_result_of(const std::function<const void*()>& find) {
+  return detail::path_to_object(find);
+}
 
 Executor Heap::add_executor(Post post) {
   Executor executor;

@@ -1,12 +1,14 @@
 #include "arch/linux/pages.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "arch/linux/sanitizers.h"
 
@@ -62,6 +64,21 @@ void commit_huge_pages(Bytes range) {
   advise(huge, MADV_HUGEPAGE);
   commit_pages(range);
   advise(huge, MADV_NOHUGEPAGE);
+}
+
+int lock_pages(Bytes range) {
+  const int users_errno = errno;
+  const bool done = mlock2(range.data(), range.size(), MLOCK_ONFAULT) == 0;
+  const int error = std::exchange(errno, users_errno);
+  return done ? 0 : error;
+}
+
+// Not munlock(), which sanitizers replace with a function that does nothing.
+void unlock_pages(Bytes range) {
+  const Bytes pages = aligned_part(range, page_bytes());
+  const int users_errno = errno;
+  syscall(SYS_munlock, pages.data(), pages.size());
+  errno = users_errno;
 }
 
 void release_pages(Bytes range) {

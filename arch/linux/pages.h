@@ -40,6 +40,12 @@ void commit_pages(Bytes range);
 // The same, with huge pages for the aligned part of `range`, if the kernel has them.
 void commit_huge_pages(Bytes range);
 
+// Keeps the pages of `range` out of swap from when they are touched. Returns 0, or an errno.
+[[nodiscard]] int lock_pages(Bytes range);
+
+// Undoes that for the whole pages within `range`.
+void unlock_pages(Bytes range);
+
 // Gives the whole pages within `range` back to the OS. They read as zero afterwards.
 void release_pages(Bytes range);
 

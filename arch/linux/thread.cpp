@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <system_error>
 #include <utility>
 
@@ -35,6 +36,12 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// Never destroyed: a static Heap may start a thread during exit().
+ThreadPolicy& policy_of_new_threads() {
+  static ThreadPolicy& policy = *new ThreadPolicy;
+  return policy;
+}
+
 }  // namespace
 
 ThreadId this_thread_id() { return gettid(); }
@@ -45,10 +52,29 @@ std::string thread_name(ThreadId thread) {
   return name;
 }
 
+void set_policy_of_new_threads(ThreadPolicy policy) { policy_of_new_threads() = std::move(policy); }
+
 std::thread start_thread(const char* name, std::function<void()> body) {
   const SignalsBlocked blocked;
-  std::thread thread(std::move(body));
+  std::promise<void> verdict;
+  std::future<void> accepted = verdict.get_future();
+  std::thread thread([verdict = std::move(verdict), body = std::move(body)]() mutable {
+    try {
+      apply_thread_policy(policy_of_new_threads());
+    } catch (...) {
+      verdict.set_exception(std::current_exception());
+      return;
+    }
+    verdict.set_value();
+    body();
+  });
   pthread_setname_np(thread.native_handle(), name);
+  try {
+    accepted.get();
+  } catch (...) {
+    thread.join();
+    throw;
+  }
   return thread;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <thread>
 
+#include "arch/linux/thread_policy.h"
+
 namespace tandem::detail::arch {
 
 using ThreadId = pid_t;
@@ -15,7 +17,11 @@ ThreadId this_thread_id();
 // What `top` shows for a thread of this process; empty if it has gone.
 std::string thread_name(ThreadId thread);
 
+// For the threads that start_thread() starts from now on. Nobody may be calling that meanwhile.
+void set_policy_of_new_threads(ThreadPolicy policy);
+
 // Starts a named thread that receives none of the host's signals. `name` has at most 15 characters.
+// Throws std::system_error, and does not run `body`, if the kernel refuses the policy.
 std::thread start_thread(const char* name, std::function<void()> body);
 
 // Calls `handler` in the child of every later fork().

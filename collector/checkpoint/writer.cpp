@@ -4,12 +4,14 @@
 #include "arch/linux/sanitizers.h"
 #include "collector/checkpoint/checkpoint.h"
 #include "collector/heap/points.h"
+#include "collector/heap/waits.h"
 
 namespace tandem::detail {
 namespace {
 
 // The one wait inside a Scope (invariant bounded-brake).
 void obey_brake(Checkpoint& checkpoint) {
+  const TimedWait timed(Wait::brake);
   checkpoint.counters.brake_waits.add();
   const arch::Time deadline = arch::Clock::now() + kBrakeLimit;
   while (checkpoint.gate.read().is_braking()) {

@@ -2,6 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "collector/heap/waits.h"
 
 namespace tandem::detail {
 namespace {
@@ -43,6 +48,25 @@ RegionPool::RegionPool(const Settings& settings)
   free_.set({0, table_.size()});
 }
 
+void RegionPool::set_residency(const Residency& residency) {
+  kept_regions_ = divide_up(residency.kept_bytes, kRegionBytes);
+  is_locked_ = residency.is_locked;
+  if (is_locked_) {
+    // Only the kernel knows the limit, the process's capabilities and what it has locked already.
+    const arch::Mapping trial(budget_bytes_);
+    if (const int error = arch::lock_pages({trial.data(), budget_bytes_})) {
+      throw std::system_error(
+          error, std::generic_category(),
+          "tandem: lock_memory (TANDEM_LOCK_MEMORY) needs to lock " +
+              std::to_string(budget_bytes_) +
+              " bytes; raise RLIMIT_MEMLOCK (ulimit -l), grant CAP_IPC_LOCK, or "
+              "lower max_heap_bytes");
+    }
+  }
+  while (ready_bytes() < residency.prefault_bytes && commit_some()) {
+  }
+}
+
 std::size_t RegionPool::limit(Taker taker) const {
   const std::size_t all = saturating_subtract(budget_bytes_, side_memory_bytes.get()) / kRegionCost;
   return saturating_subtract(all, taker == Taker::mutator ? to_space_reserve_ : 0);
@@ -77,8 +101,12 @@ RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
   // The collector replaces what it takes, or a burst of copying would leave mutators to commit.
   if (taker == Taker::collector && ready_bytes() < 2 * step_bytes()) commit_some();
   BitRange run = claim_ready(count);
+  std::optional<TimedWait> timed;
   if (run.count == 0) {
-    if (taker == Taker::mutator) mutator_commits_.add();
+    if (taker == Taker::mutator) {
+      mutator_commits_.add();
+      timed.emplace(Wait::commit);
+    }
     // A whole step keeps the huge page whole, and serves the next few takers.
     if (count == 1 && commit_some()) run = claim_ready(1);
   }
@@ -150,6 +178,10 @@ void RegionPool::commit(BitRange run) {
     (huge_pages_ ? arch::commit_huge_pages : arch::commit_pages)(table_.memory(part));
     // Bits that share a page with another region's are live, so they cannot be written here.
     if (arch::page_bytes() <= sizeof(RegionBits)) arch::commit_pages(table_.side_memory(part));
+    if (is_locked_ && (arch::lock_pages(table_.memory(part)) != 0 ||
+                       arch::lock_pages(table_.side_memory(part)) != 0)) {
+      lock_failures_.add();
+    }
     committed_.set(part);
   }
   for (std::size_t seen = high_water_.get(); seen < run.end(); seen = high_water_.get()) {
@@ -209,8 +241,10 @@ bool RegionPool::release_some() {
     // It fails if another thread released some of them between the search and the claim.
     const bool released = committed_.try_take(run);
     if (released) {
-      arch::release_pages(table_.memory(run));
-      arch::release_pages(table_.side_memory(run));
+      for (const Bytes memory : {table_.memory(run), table_.side_memory(run)}) {
+        if (is_locked_) arch::unlock_pages(memory);
+        arch::release_pages(memory);
+      }
       committed_count_.subtract(run.count);
     }
     free_.set(run);

@@ -25,6 +25,12 @@ class RegionPool {
     bool poison;
   };
 
+  struct Residency {
+    std::size_t prefault_bytes = 0;
+    std::size_t kept_bytes = 0;  // no less stays committed, if the cap allows
+    bool is_locked = false;
+  };
+
   struct Run {
     Region* region = nullptr;  // null at the cap
     bool is_zeroed = false;
@@ -36,6 +42,9 @@ class RegionPool {
   ~RegionPool() { sanitizer::allow(touched_memory()); }
 
   [[nodiscard]] const RegionTable& table() const { return table_; }
+
+  // Before any other use. Throws std::system_error if the kernel would not lock the whole cap.
+  void set_residency(const Residency& residency);
 
   // Takes `count` adjacent regions and commits them. The caller fills in the record, and then sets
   // its space.
@@ -64,6 +73,10 @@ class RegionPool {
   // Each makes one small step, and returns false if there was none to make.
   bool commit_some();
   bool release_some();
+  bool release_unless_kept() {
+    return (kept_regions_ == 0 || committed_count_.get() >= kept_regions_ + step_) &&
+           release_some();
+  }
 
   // For the collector: its side memory displaces this pool's ready regions, for the thread's life.
   void serve_this_thread();
@@ -95,6 +108,7 @@ class RegionPool {
   }
   [[nodiscard]] std::size_t step_bytes() const { return step_ * kRegionBytes; }
   [[nodiscard]] std::size_t mutator_commits() const { return mutator_commits_.get(); }
+  [[nodiscard]] std::size_t lock_failures() const { return lock_failures_.get(); }
 
  private:
   [[nodiscard]] std::size_t limit(Taker taker) const;
@@ -115,6 +129,8 @@ class RegionPool {
   const std::size_t step_;          // regions committed or released at a time
   const std::size_t budget_bytes_;  // the cap, less the tables whose size is fixed
   const std::size_t to_space_reserve_;
+  std::size_t kept_regions_ = 0;
+  bool is_locked_ = false;
 
   AtomicBitmap free_;
   AtomicBitmap committed_;  // a bit changes only while its region is claimed from `free_`
@@ -125,6 +141,7 @@ class RegionPool {
   Counter ready_hint_;  // where the last search for a ready region ended
   Counter cycle_;
   Counter mutator_commits_;
+  Counter lock_failures_;
 };
 
 }  // namespace tandem::detail

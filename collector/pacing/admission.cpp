@@ -1,8 +1,10 @@
 #include "collector/pacing/admission.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "collector/heap/waits.h"
 #include "collector/pacing/cycle_signals.h"
 #include "collector/pacing/pacer.h"
 
@@ -66,7 +68,10 @@ bool AdmissionControl::pay(Mutator& mutator) {
 
   arch::Time deadline = arch::Clock::now() + debt.longest_wait;
   std::uint32_t last_sweep = debt.sweeps_seen;
+  // A starved thread has waited for its cycle even if that ends while the thread is waking it.
+  std::optional<TimedWait> timed;
   if (debt.is_starved) {
+    if (debt.longest_wait >= kShortestSleep) timed.emplace(Wait::admission);
     // Only a cycle that starts from now is sure to see what the program has dropped.
     last_sweep = cycle_signals.starts();
     cycle_signals.request();
@@ -74,13 +79,13 @@ bool AdmissionControl::pay(Mutator& mutator) {
     deadline = std::min(deadline, debt.admit_at);
   }
 
-  // A starved thread has waited for its cycle even if that ended while the thread was waking it.
-  for (bool slept = debt.is_starved && debt.longest_wait >= kShortestSleep;; slept = true) {
+  for (;;) {
     const std::uint32_t sweeps = cycle_signals.sweeps();
     const arch::Duration left = deadline - arch::Clock::now();
     if (static_cast<std::int32_t>(sweeps - last_sweep) > 0 || left < kShortestSleep ||
         cycle_signals.has_closed_since(debt.sweeps_seen))
-      return slept;
+      return timed.has_value();
+    if (!timed) timed.emplace(Wait::admission);
     cycle_signals.wait_for_sweep(sweeps, left);
   }
 }

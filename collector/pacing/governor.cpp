@@ -5,6 +5,7 @@
 #include "collector/pacing/cycle_signals.h"
 #include "collector/pacing/external_memory.h"
 #include "collector/threads/activity.h"
+#include "collector/threads/cpu_budget.h"
 
 namespace tandem::detail {
 
@@ -23,6 +24,7 @@ void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t 
   note_mutator_cpu();
   const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
   const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
+  if (is_short) cpu_budget.waive();
   if (allocated_.add(bytes) >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {
     cycle_signals.request();
   }
@@ -33,6 +35,7 @@ void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t 
 
 void Governor::note_failure(Mutator& mutator) {
   admission_.charge_failure(mutator);
+  cpu_budget.waive();
   cycle_signals.request();
 }
 

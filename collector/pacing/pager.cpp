@@ -1,6 +1,7 @@
 #include "collector/pacing/pager.h"
 
 #include <string>
+#include <utility>
 
 #include "arch/linux/thread.h"
 #include "collector/threads/activity.h"
@@ -40,6 +41,7 @@ void Pager::run() {
     }
     const Governor::Advice advice = governor_.tick();
     report_slow_scopes();
+    report_lock_failure();
     if (adjust_memory(advice)) continue;
     program_activity.bell.wait(advice.is_idle ? std::nullopt : std::optional(kTick));
   }
@@ -48,10 +50,16 @@ void Pager::run() {
 // Returns false if there was nothing to do.
 bool Pager::adjust_memory(const Governor::Advice& advice) {
   const std::size_t ready = pool_.ready_bytes();
-  if (pool_.is_over_cap() || ready > advice.ready_ceiling + pool_.step_bytes()) {
-    return pool_.release_some();
-  }
+  if (pool_.is_over_cap()) return pool_.release_some();
+  if (ready > advice.ready_ceiling + pool_.step_bytes()) return pool_.release_unless_kept();
   return ready < advice.ready_floor && pool_.commit_some();
+}
+
+void Pager::report_lock_failure() {
+  if (pool_.lock_failures() == 0 || std::exchange(reported_lock_failure_, true)) return;
+  reporter_(
+      "the kernel refused to lock part of the heap, which may now be swapped; raise "
+      "RLIMIT_MEMLOCK (ulimit -l) to cover max_heap_bytes and all else that the process locks");
 }
 
 void Pager::report_slow_scopes() {
@@ -63,8 +71,9 @@ void Pager::report_slow_scopes() {
   reported_grace_period_ = grace_period;
 
   const std::string duration = std::to_string(waited / std::chrono::milliseconds(1)) + " ms";
-  for (const std::string& thread : threads) {
+  for (const auto& [thread, place] : threads) {
     reporter_(thread + " has stayed in one Scope for over " + duration +
+              (place.empty() ? "" : " (opened at " + place + ")") +
               ", and no memory is reclaimed until it leaves; use safepoint() in long work, and "
               "Unscoped to block");
   }

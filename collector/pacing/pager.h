@@ -23,6 +23,7 @@ class Pager {
  private:
   void run();
   bool adjust_memory(const Governor::Advice& advice);
+  void report_lock_failure();
   void report_slow_scopes();
 
   RegionPool& pool_;
@@ -30,6 +31,7 @@ class Pager {
   const Reporter& reporter_;
   const arch::Duration slow_scope_threshold_;
   std::uint64_t reported_grace_period_ = 0;
+  bool reported_lock_failure_ = false;
   std::atomic<bool> is_stopping_{false};  // published by the bell
   std::thread thread_;
 };

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "collector/runtime/runtime.h"
+#include "collector/threads/newborn_lines.h"
 
 namespace tandem::detail {
 namespace {
@@ -57,6 +58,7 @@ void* allocate_movable_slowly(std::size_t cell_bytes, std::size_t alignment) {
   Buffer buffer = space.new_buffer(cell_bytes, alignment, mutator.buffer_bytes,
                                    mutator.phase.colour(), Taker::mutator);
   if (buffer.end == 0) return fail_at_cap(mutator);
+  NewbornLines::note(pointer_at<void>(buffer.cursor), buffer.end - buffer.cursor);
   runtime.parts.governor.note_allocation(mutator, buffer.end - buffer.cursor + kGranuleBytes,
                                          space.free_bytes());
   // The objects of the last buffer are no longer fresh.
@@ -74,6 +76,7 @@ void* allocate_fixed(std::size_t cell_bytes, std::size_t alignment) {
   if (size_class >= kSizeClasses) [[unlikely]] {
     Object* object = parts.mark_sweep.take_huge_cell(cell_bytes, mutator.phase.colour());
     if (object == nullptr) return fail_at_cap(mutator);
+    NewbornLines::note(object, 1);
     parts.governor.note_allocation(mutator, align_up(cell_bytes, kRegionBytes), 0);
     return object;
   }
@@ -82,6 +85,7 @@ void* allocate_fixed(std::size_t cell_bytes, std::size_t alignment) {
   if (cache.free == 0) [[unlikely]] {
     cache = parts.mark_sweep.take_cells(size_class, mutator.phase.colour());
     if (cache.free == 0) return fail_at_cap(mutator);
+    NewbornLines::note(cache.line, 1);
     parts.governor.note_allocation(mutator, count_bits(cache.free) * size_class_bytes(size_class),
                                    parts.mark_sweep.free_bytes_in(size_class));
   }

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "arch/linux/thread.h"
+#include "collector/heap/waits.h"
 #include "collector/pacing/cycle_signals.h"
 #include "collector/threads/activity.h"
+#include "collector/threads/cpu_budget.h"
 #include "collector/threads/grace_periods.h"
 #include "collector/threads/handle_pool.h"
 
@@ -18,6 +20,8 @@ constexpr int kCompactionRounds = 12;
 
 // At the end of a Heap, destructors may make new objects that have destructors.
 constexpr int kFinalRounds = 16;
+
+constinit thread_local bool is_the_collector = false;
 
 }  // namespace
 
@@ -35,11 +39,15 @@ CollectorThread::~CollectorThread() {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
+  cpu_budget.waive();
   cycle_signals.bell.ring();
   thread_.join();
 }
 
+bool CollectorThread::is_this_thread() { return is_the_collector; }
+
 void CollectorThread::run_and_wait(Job job) {
+  const TimedWait timed(job == Job::compact ? Wait::compact : Wait::collect);
   std::unique_lock lock(mutex_);
   wanted_ = std::max(wanted_, job);
   cycle_signals.bell.ring();
@@ -47,6 +55,7 @@ void CollectorThread::run_and_wait(Job job) {
 }
 
 void CollectorThread::run_between_cycles(const std::function<void()>& errand) {
+  const TimedWait timed(Wait::errand);
   std::unique_lock lock(mutex_);
   std::future<void> done = errands_.emplace_back(std::cref(errand)).get_future();
   lock.unlock();
@@ -76,6 +85,7 @@ CollectorThread::Job CollectorThread::next_job() {
 }
 
 void CollectorThread::run() {
+  is_the_collector = true;
   parts_.pool.serve_this_thread();
   for (Job job{}; (job = next_job()) != Job::none;) {
     if (job == Job::compact) {
@@ -99,6 +109,7 @@ void CollectorThread::close_heap() {
     bool any_left = false;
     handle_pool(HandleKind::finalizable).for_each([&](Slot&) { any_left = true; });
     if (!any_left || round == kFinalRounds) break;
+    cpu_budget.waive();
     cycle({.amount = MoveGoal::Amount::nothing}, Dead::all);
   }
   current_phase.advance(Phase::Step::closed);
@@ -117,19 +128,25 @@ void CollectorThread::compact() {
   }
   if (reclaimed.evacuated_bytes != 0) cycle({.amount = MoveGoal::Amount::nothing});
   // One step stays, so that the next allocation takes no page fault.
-  while (parts_.pool.ready_bytes() >= 2 * parts_.pool.step_bytes() && parts_.pool.release_some()) {
+  while (parts_.pool.ready_bytes() >= 2 * parts_.pool.step_bytes() &&
+         parts_.pool.release_unless_kept()) {
   }
 }
 
 Reclaimed CollectorThread::cycle(const MoveGoal& goal, Dead dead) {
+  const TimedWait timed(Wait::cycle);
+  log_.begin_cycle();
   avoid_mutator_cpus();
   parts_.pool.start_cycle(parts_.pool.cycle() + 1);
   parts_.governor.begin_cycle(parts_.spare_bytes());
   parts_.trace(dead);
   const Reclaimed reclaimed = plan_.reclaim(parts_, goal);
+  cpu_budget.keep();
+  cpu_budget.end_cycle();
   parts_.governor.end_cycle(parts_.spare_bytes(), parts_.counters.live_bytes.get(),
                             reclaimed.evacuated_bytes);
   parts_.counters.cycles.add();
+  log_.end_cycle("full");
   reach(Point::cycle_over);
   return reclaimed;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "collector/plans/plan.h"
+#include "collector/runtime/cycle_log.h"
 
 namespace tandem::detail {
 
@@ -32,6 +33,9 @@ class CollectorThread {
   // moved, and passes on what it throws. Slots may hold old addresses then.
   void run_between_cycles(const std::function<void()>& errand);
 
+  // Whether the caller is that thread, as in a function of the host's that it calls.
+  static bool is_this_thread();
+
  private:
   void run();
   void run_errands(std::unique_lock<std::mutex>& lock);
@@ -43,6 +47,7 @@ class CollectorThread {
   Mechanisms& parts_;
   const CollectorPlan& plan_;
   const bool stress_;
+  CycleLog log_;
 
   std::mutex mutex_;  // no thread takes it inside a Scope
   std::condition_variable job_finished_;

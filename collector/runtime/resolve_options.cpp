@@ -1,17 +1,12 @@
 #include "collector/runtime/resolve_options.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
-#include <cstdlib>
-#include <initializer_list>
-#include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
-#include <utility>
 
+#include "arch/linux/affinity.h"
 #include "arch/linux/memory_limit.h"
+#include "collector/runtime/environment.h"
 
 namespace tandem::detail {
 namespace {
@@ -19,72 +14,6 @@ namespace {
 using std::chrono::nanoseconds;
 
 constexpr nanoseconds kLongestDuration = std::chrono::hours(24);
-
-template <class T>
-using Spellings = std::initializer_list<std::pair<std::string_view, T>>;
-
-template <class T>
-std::optional<T> look_up(std::string_view text, Spellings<T> spellings) {
-  const auto same_letter = [](unsigned char a, unsigned char b) {
-    return std::tolower(a) == std::tolower(b);
-  };
-  for (const auto& [spelling, value] : spellings) {
-    if (std::ranges::equal(text, spelling, same_letter)) return value;
-  }
-  return std::nullopt;
-}
-
-std::optional<std::int64_t> parse_quantity(std::string_view text, Spellings<std::int64_t> units) {
-  std::int64_t count = 0;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), count);
-  const auto unit = look_up({rest, text.end()}, units);
-  if (error != std::errc() || count < 0 || !unit || __builtin_mul_overflow(count, *unit, &count)) {
-    return std::nullopt;
-  }
-  return count;
-}
-
-std::optional<std::size_t> parse_bytes(std::string_view text) {
-  return parse_quantity(text, {{"", 1},
-                               {"K", 1L << 10},
-                               {"KiB", 1L << 10},
-                               {"M", 1L << 20},
-                               {"MiB", 1L << 20},
-                               {"G", 1L << 30},
-                               {"GiB", 1L << 30},
-                               {"T", 1L << 40},
-                               {"TiB", 1L << 40}});
-}
-
-std::optional<nanoseconds> parse_duration(std::string_view text) {
-  if (text == "0") return nanoseconds::zero();
-  const auto count =
-      parse_quantity(text, {{"ns", 1}, {"us", 1'000}, {"ms", 1'000'000}, {"s", 1'000'000'000}});
-  return count ? std::optional(nanoseconds(*count)) : std::nullopt;
-}
-
-std::optional<bool> parse_switch(std::string_view text) {
-  return look_up<bool>(text, {{"1", true}, {"true", true}, {"0", false}, {"false", false}});
-}
-
-std::optional<Plan> parse_plan(std::string_view text) {
-  return look_up<Plan>(text, {{"moving", Plan::moving},
-                              {"non_moving", Plan::non_moving},
-                              {"non-moving", Plan::non_moving}});
-}
-
-template <class T>
-void override_from(const char* variable, T& option, std::optional<T> (*parse)(std::string_view),
-                   const char* expected) {
-  const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): we never call setenv
-  if (text == nullptr || *text == '\0') return;
-  const std::optional<T> value = parse(text);
-  if (!value) {
-    throw std::invalid_argument(std::string("tandem: ") + variable + " is \"" + text +
-                                "\"; set it to " + expected + ", or unset it");
-  }
-  option = *value;
-}
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) throw std::invalid_argument("tandem: " + complaint);
@@ -97,20 +26,32 @@ std::size_t default_cap() {
                     kLargestHeapBytes);
 }
 
+void check_thread_options(const Options& options) {
+  for (const int cpu : options.collector_cpus) {
+    require(cpu >= 0 && cpu < static_cast<int>(arch::kMaxCpus),
+            "collector_cpus (TANDEM_COLLECTOR_CPUS) names CPU " + std::to_string(cpu) +
+                "; give numbers from 0 to 1023");
+  }
+  const int nice = options.collector_nice.value_or(0);
+  require(nice >= -20 && nice <= 19, "collector_nice (TANDEM_COLLECTOR_NICE) is " +
+                                         std::to_string(nice) + "; give from -20 to 19");
+  const int priority = options.collector_realtime_priority;
+  require(priority >= 0 && priority <= 99,
+          "collector_realtime_priority (TANDEM_COLLECTOR_REALTIME_PRIORITY) is " +
+              std::to_string(priority) + "; give from 1 to 99, or 0 for none");
+  require(priority == 0 || !options.collector_nice,
+          "collector_nice means nothing to a thread that has a collector_realtime_priority; give "
+          "only one of them");
+  const double budget = options.collector_cpu_budget;
+  require(budget == 0 || (budget >= 0.01 && budget <= static_cast<double>(arch::kMaxCpus)),
+          "collector_cpu_budget (TANDEM_COLLECTOR_CPU_BUDGET) is out of range; give from 0.01 to "
+          "1024 cores, or 0 for no limit");
+}
+
 }  // namespace
 
 Options resolve_options(Options options) {
-  constexpr const char* kSwitch = "1 or 0";
-  constexpr const char* kDuration = "a whole number with ns, us, ms or s, such as 50ms";
-  override_from("TANDEM_MAX_HEAP_BYTES", options.max_heap_bytes, parse_bytes,
-                "a whole number of bytes, or one with K, M, G or T, such as 512M");
-  override_from("TANDEM_STRESS", options.stress, parse_switch, kSwitch);
-  override_from("TANDEM_PLAN", options.plan, parse_plan, "moving or non_moving");
-  override_from("TANDEM_MAX_ADMISSION_WAIT", options.max_admission_wait, parse_duration, kDuration);
-  override_from("TANDEM_HUGE_PAGES", options.huge_pages, parse_switch, kSwitch);
-  override_from("TANDEM_SLOW_SCOPE_THRESHOLD", options.slow_scope_threshold, parse_duration,
-                kDuration);
-
+  apply_environment(options);
   if (options.max_heap_bytes == 0) options.max_heap_bytes = default_cap();
   require(
       options.max_heap_bytes >= kSmallestHeapBytes && options.max_heap_bytes <= kLargestHeapBytes,
@@ -125,6 +66,10 @@ Options resolve_options(Options options) {
   require(
       options.slow_scope_threshold > nanoseconds::zero(),
       "slow_scope_threshold (TANDEM_SLOW_SCOPE_THRESHOLD) is not above zero; give a longer time");
+  require(options.prefault_bytes <= options.max_heap_bytes,
+          "prefault_bytes (TANDEM_PREFAULT_BYTES) is " + std::to_string(options.prefault_bytes) +
+              "; give at most max_heap_bytes, which is " + std::to_string(options.max_heap_bytes));
+  check_thread_options(options);
   return options;
 }
 

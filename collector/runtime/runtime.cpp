@@ -6,9 +6,11 @@
 #include <system_error>
 
 #include "collector/heap/invariant.h"
+#include "collector/heap/wait_histogram.h"
 #include "collector/pacing/external_memory.h"
 #include "collector/runtime/resolve_options.h"
 #include "collector/threads/activity.h"
+#include "collector/threads/cpu_budget.h"
 #include "collector/threads/rcu.h"
 
 namespace tandem::detail {
@@ -34,6 +36,11 @@ void require_may_wait(const char* operation) {
         " was called inside a Scope, and would wait for that Scope for ever; end "
         "it first, or use tandem::Unscoped");
   }
+  if (CollectorThread::is_this_thread()) {
+    throw std::logic_error(std::string("tandem: ") + operation +
+                           " was called on the collector's thread, and would wait for itself; call "
+                           "it from another thread");
+  }
   if (rcu::is_reading()) {
     throw std::logic_error(std::string("tandem: ") + operation +
                            " was called inside a liburcu read section, and would wait for it for "
@@ -52,6 +59,12 @@ Runtime::Runtime(Options resolved)
       parts(options) {
   rcu::adapt_to_sandbox();
   program_activity.forget();
+  clear_wait_histograms();
+  cpu_budget.reset(options.collector_cpu_budget);
+  const bool keeps_all = options.keep_resident || options.lock_memory;
+  parts.pool.set_residency({.prefault_bytes = options.prefault_bytes,
+                            .kept_bytes = keeps_all ? kLargestHeapBytes : options.prefault_bytes,
+                            .is_locked = options.lock_memory});
   pager_.emplace(parts.pool, parts.governor, parts.reporter, options.slow_scope_threshold);
   current_ = this;
   collector_.emplace(parts, plan, options.stress);
@@ -74,6 +87,9 @@ Runtime* Runtime::start(const Options& options) {
         "tandem: this process has a Heap already; share that one, or destroy it first");
   }
   try {
+    arch::set_policy_of_new_threads({.cpus = resolved.collector_cpus,
+                                     .nice = resolved.collector_nice,
+                                     .realtime_priority = resolved.collector_realtime_priority});
     return new Runtime(std::move(resolved));
   } catch (const std::bad_alloc&) {
     current_ = nullptr;
@@ -122,6 +138,7 @@ void Runtime::compact() {
 
 void Runtime::drain_finalizers() {
   require_may_wait("drain_finalizers()");
+  const TimedWait timed(Wait::drain);
   parts.finalizers.drain();
 }
 

@@ -13,10 +13,12 @@ namespace tandem::detail {
 namespace {
 
 // Returns false if there is no Heap.
-[[gnu::always_inline]] inline bool try_enter_scope(Admission admission) {
+[[gnu::always_inline]] inline bool try_enter_scope(ScopeEntry entry) {
   Mutator& mutator = this_thread.mutator != nullptr ? *this_thread.mutator : attach_thread();
-  const bool waited = this_thread.admission_is_due && admission == Admission::wait &&
+  const bool waited = this_thread.admission_is_due && entry.admission == Admission::wait &&
                       AdmissionControl::pay(mutator);
+  mutator.scope_file.set(address_of(entry.file));
+  mutator.scope_line.set(entry.line);
   mutator.scope_sequence.set(grace_periods.sequence());
   rcu::read_lock();
   const Phase phase = current_phase.load();
@@ -34,7 +36,7 @@ namespace {
   if (waited) [[unlikely]] {
     Runtime::current().parts.counters.admission_waits.add();
   }
-  mutator.admission = admission;
+  mutator.admission = entry.admission;
   mutator.scope_bytes = 0;
   this_thread.limit = mutator.buffer_end;
   this_thread.stores_are_plain = !phase.records();
@@ -67,8 +69,8 @@ void prefetch_buffer() {
 
 }  // namespace
 
-void enter_scope(Admission admission) {
-  if (!try_enter_scope(admission)) [[unlikely]] {
+void enter_scope(ScopeEntry entry) {
+  if (!try_enter_scope(entry)) [[unlikely]] {
     throw std::logic_error(
         "tandem: a Scope was opened while there is no Heap; create a tandem::Heap first, and keep "
         "it until the last Scope has ended");
@@ -92,7 +94,7 @@ void leave_scope() noexcept {
   rcu::read_unlock();
 }
 
-Admission suspend_scope(const char* operation) {
+ScopeEntry suspend_scope(const char* operation) {
   require_scope(operation);
   if (this_thread.scope_depth > 1) {
     throw std::logic_error(
@@ -102,7 +104,10 @@ Admission suspend_scope(const char* operation) {
   }
   LocalLink::park_all();  // here, where a failure can be thrown
   leave_scope();
-  return this_thread.mutator->admission;
+  const Mutator& mutator = *this_thread.mutator;
+  return {.file = pointer_at<const char>(mutator.scope_file.get()),
+          .line = static_cast<std::uint32_t>(mutator.scope_line.get()),
+          .admission = mutator.admission};
 }
 
 void throw_no_scope(const char* operation) {
@@ -116,7 +121,7 @@ HandleScope::HandleScope() : is_open_(true) {
   if (this_thread.scope_depth != 0) {
     ++this_thread.scope_depth;
   } else {
-    is_open_ = try_enter_scope(Admission::skip);
+    is_open_ = try_enter_scope({.file = nullptr, .line = 0, .admission = Admission::skip});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "arch/linux/loader.h"
+#include "collector/heap/waits.h"
 #include "collector/threads/mutator.h"
 #include "collector/threads/placement.h"
 #include "collector/threads/rcu.h"
@@ -13,6 +15,7 @@ constinit GracePeriods grace_periods;
 constinit std::atomic<std::uint32_t> renewal_requests{0};
 
 void GracePeriods::wait() {
+  const TimedWait timed(Wait::grace_period);
   // All relaxed: a request that is seen late only costs time. It stands for the whole wait because
   // liburcu may wait for a thread twice, once for each half of its grace period.
   waiting_since_.store(arch::Clock::now(), std::memory_order_relaxed);
@@ -32,16 +35,24 @@ arch::Duration GracePeriods::waited(arch::Time now) const {
   return now - std::min(now, waiting_since_.load(std::memory_order_relaxed));
 }
 
-std::vector<std::string> GracePeriods::stragglers() const {
-  std::vector<std::string> threads;
+std::vector<GracePeriods::Straggler> GracePeriods::stragglers() const {
+  std::vector<Straggler> found;
   const std::uint64_t present = sequence();
   all_mutators().for_each([&](const Mutator& mutator) {
     const std::uint64_t opened = mutator.scope_sequence.get();
     if (opened == 0 || opened >= present) return;
     const auto id = static_cast<arch::ThreadId>(mutator.thread_id.get());
-    threads.push_back("thread \"" + arch::thread_name(id) + "\" (id " + std::to_string(id) + ")");
+    std::string thread = "thread \"" + arch::thread_name(id) + "\" (id " + std::to_string(id) + ")";
+    // The file's name may be in a plug-in, which can go as soon as the Scope has ended.
+    arch::while_libraries_stay([&] {
+      const char* file = pointer_at<const char>(mutator.scope_file.get());
+      const std::size_t line = mutator.scope_line.get();
+      if (mutator.scope_sequence.get() != opened) return;
+      found.push_back(
+          {std::move(thread), file == nullptr ? "" : file + (":" + std::to_string(line))});
+    });
   });
-  return threads;
+  return found;
 }
 
 }  // namespace tandem::detail

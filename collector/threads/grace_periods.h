@@ -31,8 +31,13 @@ class GracePeriods {
   // How long the present grace period has waited; zero if there is none.
   [[nodiscard]] arch::Duration waited(arch::Time now) const;
 
-  // Describes each thread whose Scope has been open since before the present grace period.
-  [[nodiscard]] std::vector<std::string> stragglers() const;
+  struct Straggler {
+    std::string thread;
+    std::string place;  // where it opened its Scope; empty if Tandem did, as for a destructor
+  };
+
+  // Each thread whose Scope has been open since before the present grace period.
+  [[nodiscard]] std::vector<Straggler> stragglers() const;
 
  private:
   // For reports only, so relaxed.

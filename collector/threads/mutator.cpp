@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "collector/heap/waits.h"
 #include "collector/threads/activity.h"
 #include "collector/threads/rcu.h"
 
@@ -69,6 +70,7 @@ void watch_for_exit_and_fork() {
 }
 
 Mutator& attach_thread() {
+  const TimedWait timed(Wait::attach);
   static const arch::ThreadExitHook exit_hook(end_thread);
   // For an exit() by a thread that has no witness. A static Heap has been built by now, so this
   // runs before its destructor.

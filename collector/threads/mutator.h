@@ -48,6 +48,8 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   // The thread writes these; reports read them.
   Counter scope_sequence;  // GracePeriods::sequence() at the entry of its Scope; 0 outside one
   Counter thread_id;
+  Counter scope_file;  // the address of its name
+  Counter scope_line;
 
   ExecutionStream stream;
 

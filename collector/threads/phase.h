@@ -39,6 +39,12 @@ class Phase {
     return phase;
   }
 
+  [[nodiscard]] Phase in_next_era() const {
+    Phase phase = *this;
+    ++phase.era_;
+    return phase;
+  }
+
   bool operator==(const Phase&) const = default;
 
  private:
@@ -64,9 +70,17 @@ class PhaseWord {
   [[nodiscard]] Phase load() const { return phase_.load(std::memory_order_acquire); }
 
   // Release pairs with that. The grace period that follows supplies the store-load order.
-  void advance(Phase::Step next) { phase_.store(load().then(next), std::memory_order_release); }
+  void advance(Phase::Step next) {
+    phase_.store(load().then(next), std::memory_order_release);
+    fire_probe(next);
+  }
+
+  // Makes later Scopes drop their threads' buffers. Release as above.
+  void start_era() { phase_.store(load().in_next_era(), std::memory_order_release); }
 
  private:
+  static void fire_probe(Phase::Step step);
+
   std::atomic<Phase> phase_{Phase{}};
 };
 

@@ -10,6 +10,7 @@
 #include "arch/cpu.h"
 #include "arch/linux/clock.h"
 #include "collector/checkpoint/checkpoint.h"
+#include "collector/heap/waits.h"
 
 namespace tandem::detail::arch {
 
@@ -33,6 +34,10 @@ inline void model_copy_block(std::byte* to, const std::byte* from) {
 inline void model_spin_hint() { relacy::yield(); }
 
 }  // namespace tandem::detail::arch
+
+// Statistics are no part of the protocol.
+tandem::detail::TimedWait::TimedWait(Wait wait) noexcept : wait_(wait) {}
+tandem::detail::TimedWait::~TimedWait() = default;
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define Clock ModelClock

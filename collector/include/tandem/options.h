@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 namespace tandem {
 
@@ -42,6 +44,29 @@ struct Options {
 
   // Where destructors run, unless make_on() names another place. Empty: the finalizer thread.
   Post executor = nullptr;
+
+  // Receives one line for each cycle, on the collector's thread. TANDEM_CYCLE_LOG=1 sends the lines
+  // to standard error if this is empty, and TANDEM_CYCLE_LOG=0 stops them.
+  std::function<void(std::string_view)> cycle_log = nullptr;
+
+  // The CPUs that Tandem's threads may use. Empty: those of the thread that makes the Heap.
+  std::vector<int> collector_cpus{};  // NOLINT(readability-redundant-member-init): may be left out
+
+  // Their nice value, from -20 to 19, or their SCHED_RR priority, from 1 to 99. Neither: inherited.
+  std::optional<int> collector_nice = std::nullopt;
+  int collector_realtime_priority = 0;
+
+  // The cores' worth of time that cycles may take unless memory is short, such as 0.25. 0: any.
+  double collector_cpu_budget = 0;
+
+  // Memory that is committed as the Heap starts, and kept.
+  std::size_t prefault_bytes = 0;
+
+  // Free memory is not given back to the OS.
+  bool keep_resident = false;
+
+  // The heap is kept resident, and out of swap. RLIMIT_MEMLOCK must allow max_heap_bytes.
+  bool lock_memory = false;
 };
 
 }  // namespace tandem

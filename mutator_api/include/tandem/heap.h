@@ -1,8 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "tandem/census.h"  // IWYU pragma: export
 #include "tandem/executor.h"
 #include "tandem/options.h"  // IWYU pragma: export
-#include "tandem/stats.h"    // IWYU pragma: export
+#include "tandem/scope.h"
+#include "tandem/stats.h"  // IWYU pragma: export
 
 namespace tandem {
 
@@ -10,10 +16,14 @@ namespace detail {
 class Runtime;
 }
 
+template <class T>
+class Weak;
+
 // The collector and its memory. A process has one at a time; another may follow.
 class Heap {
  public:
   // Throws std::invalid_argument for a bad option, and std::logic_error if a Heap exists.
+  // Throws std::system_error if the kernel refuses what an option asks for.
   explicit Heap(const Options& options = {});
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
@@ -38,7 +48,31 @@ class Heap {
   // From any thread, without blocking.
   [[nodiscard]] Stats stats() const;
 
+  // The statistics, and a histogram of each kind of wait, in Prometheus's text format. From any
+  // thread.
+  [[nodiscard]] std::string prometheus_text() const;
+
+  // These three walk the heap while the program runs. They wait, so they throw std::logic_error
+  // inside a Scope. No cycle runs meanwhile, so they throw std::runtime_error if memory runs short.
+
+  // What Roots and Pins keep alive, by type.
+  [[nodiscard]] Census census();
+
+  // Why the object is alive.
+  template <class T>
+  [[nodiscard]] Path path_to(const Weak<T>& object) {
+    return path_to_result_of([&object]() -> const void* {
+      const Scope scope(no_wait);
+      return object.lock();
+    });
+  }
+
+  // Why the nearest object of a type, spelt as in a census, is alive.
+  [[nodiscard]] Path path_to_any(std::string_view type);
+
  private:
+  static Path path_to_result_of(const std::function<const void*()>& find);
+
   detail::Runtime* runtime_;
 };
 

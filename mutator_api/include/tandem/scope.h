@@ -18,10 +18,21 @@ inline constexpr NoWait no_wait{};
 class Scope {
  public:
   // May wait for admission if this thread has been allocating while memory is short.
-  [[nodiscard]] Scope() : Scope(detail::Admission::wait) {}
+  // The default arguments note the place, for the report of a slow Scope.
+  // NOLINTNEXTLINE(google-explicit-constructor): it is the default constructor
+  [[nodiscard]] Scope(
+      detail::ScopeEntry entry = detail::ScopeEntry::here(detail::Admission::wait)) {
+    if (detail::this_thread.scope_depth == 0) {
+      detail::enter_scope(entry);
+    } else {
+      ++detail::this_thread.scope_depth;
+    }
+  }
 
   // Never waits: for event loops, and for code that holds a lock.
-  [[nodiscard]] explicit Scope(NoWait /*tag*/) : Scope(detail::Admission::skip) {}
+  [[nodiscard]] explicit Scope(
+      NoWait /*tag*/, detail::ScopeEntry entry = detail::ScopeEntry::here(detail::Admission::skip))
+      : Scope(entry) {}
 
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -43,14 +54,6 @@ class Scope {
   }
 
  private:
-  explicit Scope(detail::Admission admission) {
-    if (detail::this_thread.scope_depth == 0) {
-      detail::enter_scope(admission);
-    } else {
-      ++detail::this_thread.scope_depth;
-    }
-  }
-
   detail::checked::OwningThread owner_;
 };
 
@@ -73,7 +76,7 @@ class Unscoped {
  public:
   [[nodiscard]] Unscoped() : was_in_scope_(detail::this_thread.scope_depth != 0) {
     if constexpr (detail::kChecked) detail::checked::pointers_end("Unscoped");
-    if (was_in_scope_) admission_ = detail::suspend_scope("Unscoped");
+    if (was_in_scope_) entry_ = detail::suspend_scope("Unscoped");
   }
   Unscoped(const Unscoped&) = delete;
   Unscoped& operator=(const Unscoped&) = delete;
@@ -82,7 +85,7 @@ class Unscoped {
   ~Unscoped() {
     if (!was_in_scope_) return;
     owner_.require("an Unscoped was ended");
-    detail::enter_scope(admission_);
+    detail::enter_scope(entry_);
   }
 
   static void* operator new(std::size_t) = delete;    // it lives on the stack
@@ -91,7 +94,7 @@ class Unscoped {
  private:
   detail::checked::OwningThread owner_;
   bool was_in_scope_;
-  detail::Admission admission_ = detail::Admission::wait;
+  detail::ScopeEntry entry_{};
 };
 
 }  // namespace tandem

@@ -9,8 +9,21 @@ namespace tandem::detail {
 
 enum class Admission : std::uint8_t { wait, skip };
 
+// How and where a Scope was opened. It fits in two registers.
+struct ScopeEntry {
+  // As a default argument, it names the place of the call.
+  static constexpr ScopeEntry here(Admission admission, const char* file = __builtin_FILE(),
+                                   std::uint32_t line = __builtin_LINE()) {
+    return {file, line, admission};
+  }
+
+  const char* file;
+  std::uint32_t line;
+  Admission admission;
+};
+
 // For the outermost Scope only. Entry throws std::logic_error if there is no Heap.
-void enter_scope(Admission admission);
+void enter_scope(ScopeEntry entry);
 void leave_scope() noexcept;
 
 inline void close_scope() noexcept {
@@ -23,7 +36,7 @@ inline void close_scope() noexcept {
 
 // Leaves the thread's only Scope, and returns how it was entered. Throws std::logic_error, naming
 // `operation`, if the Scope is nested.
-Admission suspend_scope(const char* operation);
+ScopeEntry suspend_scope(const char* operation);
 
 // The untyped part of a Local. It starts as a plain pointer on its thread's list. When its Scope
 // ends it is parked: it leaves the list, and is a root handle from then on. So each Local is handed

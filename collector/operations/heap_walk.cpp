@@ -1,0 +1,180 @@
+#include "collector/operations/heap_walk.h"
+
+#include <algorithm>
+#include <bitset>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <stdexcept>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "collector/threads/activity.h"
+#include "collector/threads/cpu_budget.h"
+#include "collector/threads/handle_pool.h"
+#include "collector/threads/newborn_lines.h"
+
+namespace tandem::detail {
+namespace {
+
+// Each round scans what was made during the last. A program could feed them for ever.
+constexpr int kMostWalkRounds = 8;
+constexpr std::size_t kScansBetweenPauses = 256;
+constexpr std::size_t kWalkPieceBytes = std::size_t{8} << 10;
+
+// Wherever it has moved to; null if the slot holds no object.
+const Object* object_in(const RegionTable& table, const Slot& slot) {
+  const StoredWord word = slot.peek();
+  if (!table.contains(word)) return nullptr;
+  const Object* object = table.object_at(word);
+  const Header header = header_of(object).load();
+  return header.has(Header::kForwarded) ? header.forwardee() : object;
+}
+
+class HeapWalk final : private SlotSink {
+ public:
+  HeapWalk(Mechanisms& parts, const std::function<bool(const Reached&)>& goes_on)
+      : parts_(parts), goes_on_(goes_on) {}
+
+  void run() {
+    for (const HandleKind kind : {HandleKind::root, HandleKind::pin}) {
+      const std::size_t holder = kind == HandleKind::root ? Reached::kRoot : Reached::kPin;
+      handle_pool(kind).for_each([&](const Slot& handle) { follow(handle, holder); });
+    }
+    for (int round = 1;; ++round) {
+      scan_queue();
+      if (is_over_ || unbuilt_.empty() || round == kMostWalkRounds) return;
+      newborn_.settle();
+      queue_.swap(unbuilt_);
+    }
+  }
+
+ private:
+  struct Numbered {
+    const Object* object;
+    std::size_t number;
+  };
+  using Granules = std::bitset<kRegionBytes / kGranuleBytes>;
+
+  Granules::reference was_reached(const Object* object) {
+    auto& granules = reached_[table_.index_of(table_.region_of(object))];
+    if (!granules) granules = std::make_unique<Granules>();
+    return (*granules)[address_of(object) % kRegionBytes / kGranuleBytes];
+  }
+
+  void follow(const Slot& slot, std::size_t holder) {
+    const Object* object = object_in(table_, slot);
+    if (object == nullptr || is_over_ || was_reached(object)) return;
+    was_reached(object) = true;
+    queue_.push_back({object, next_number_++});
+    is_over_ = !goes_on_({object, holder});
+  }
+
+  // It must not throw through a `visit`, which may be noexcept.
+  void consume(std::span<const Slot* const> slots) override {
+    try {
+      for (const Slot* slot : slots) follow(*slot, holder_);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  void scan_queue() {
+    for (std::size_t scans = 0; !queue_.empty() && !is_over_; ++scans) {
+      if (scans % kScansBetweenPauses == 0) pause();
+      const Numbered next = queue_.front();
+      queue_.pop_front();
+      if (newborn_.is_built(next.object)) {
+        scan(next);
+      } else {
+        unbuilt_.push_back(next);
+      }
+    }
+  }
+
+  void scan(Numbered holder) {
+    for (auto [at, end] = ephemerons_.equal_range(holder.object); at != end; ++at) {
+      follow(cell_of(at->second).dependent, at->second.number);
+    }
+    const Header header = header_of(holder.object).peek();
+    const TypeInfo& type = header.type();
+    if (type.strength != Strength::strong) scan_cell(holder, type.strength);
+    if (type.visit == nullptr || header.has(Header::kInert)) return;
+    holder_ = holder.number;
+    if (!header.is_large_array()) {
+      visit(type, holder.object, header.length());
+      return;
+    }
+    const auto& array = *reinterpret_cast<const LargeArray*>(holder.object);
+    const std::size_t piece = divide_up(kWalkPieceBytes, type.element_bytes);
+    for (std::size_t done = 0; done < array.length && !is_over_; done += piece) {
+      pause();
+      visit(type, array.forwarding.load().body() + (done * type.element_bytes),
+            std::min(piece, array.length - done));
+    }
+  }
+
+  void visit(const TypeInfo& type, const void* first, std::size_t count) {
+    type.visit(first, count, *this);
+    flush();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  static const WeakCell& cell_of(Numbered cell) {
+    return *reinterpret_cast<const WeakCell*>(cell.object);
+  }
+
+  void scan_cell(Numbered cell, Strength strength) {
+    if (strength == Strength::soft) follow(cell_of(cell).target, cell.number);
+    const Object* key = object_in(table_, cell_of(cell).target);
+    if (strength != Strength::ephemeron || key == nullptr) return;
+    if (was_reached(key)) {
+      follow(cell_of(cell).dependent, cell.number);
+    } else {
+      ephemerons_.emplace(key, cell);
+    }
+  }
+
+  // No cycle runs during a walk, so it ends before threads would have to wait for one.
+  void pause() {
+    cpu_budget.keep();
+    if (parts_.governor.allocated_bytes() != allocated_at_start_ &&
+        parts_.governor.is_short(parts_.spare_bytes())) {
+      throw std::runtime_error(
+          "tandem: the walk of the heap gave way to a cycle, because memory ran short; try again "
+          "after collect(), or under less load, or raise max_heap_bytes");
+    }
+  }
+
+  Mechanisms& parts_;
+  const RegionTable& table_ = parts_.pool.table();
+  const std::function<bool(const Reached&)>& goes_on_;
+  const std::size_t allocated_at_start_ = parts_.governor.allocated_bytes();
+  NewbornLines newborn_{table_.memory(BitRange{0, table_.size()})};
+
+  std::vector<std::unique_ptr<Granules>> reached_{table_.size()};  // by region
+  std::deque<Numbered> queue_;
+  std::deque<Numbered> unbuilt_;
+  std::unordered_multimap<const Object*, Numbered> ephemerons_;  // by keys not reached yet
+  std::size_t next_number_ = 0;
+  std::size_t holder_ = 0;  // of the slots that are being consumed
+  bool is_over_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void walk_heap(Mechanisms& parts, const std::function<bool(const Reached&)>& goes_on) {
+  program_activity.note();  // wakes the pager, to name a Scope that holds up the walk
+  HeapWalk(parts, goes_on).run();
+}
+
+std::string display_name(const TypeInfo& type) {
+  if (type.strength == Strength::soft) return "soft reference";
+  if (type.strength == Strength::ephemeron) return "weak-keyed entry";
+  const std::string name(type.name);
+  return type.fixed_bytes == 0 ? "tandem::Array<" + name + ">" : name;
+}
+
+}  // namespace tandem::detail

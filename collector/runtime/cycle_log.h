@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "arch/linux/clock.h"
+#include "tandem/stats.h"
+
+namespace tandem::detail {
+
+// Gives Options::cycle_log one line for each cycle. For the collector's thread.
+class CycleLog {
+ public:
+  void begin_cycle();
+
+  // After the cycle has been counted. `kind` is "full" or "young".
+  void end_cycle(std::string_view kind);
+
+ private:
+  struct Clocks {
+    static Clocks read();
+
+    arch::Time wall;
+    arch::Duration cpu;
+    arch::Duration in_grace_periods;
+  };
+
+  Clocks start_{};
+  Stats last_line_;
+};
+
+}  // namespace tandem::detail
