@@ -4,6 +4,7 @@
 #include <fstream>
 #include <functional>
 
+#include "collector/testing/heap_fixture.h"
 #include "mutator_api/freeze/testing/framing.h"
 #include "mutator_api/freeze/testing/shop.h"
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <random>
 
+#include "collector/testing/heap_fixture.h"
 #include "mutator_api/freeze/testing/framing.h"
 #include "mutator_api/freeze/testing/shop.h"
 

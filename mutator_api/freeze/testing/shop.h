@@ -10,8 +10,8 @@
 #include <sstream>
 #include <string>
 
-#include "collector/testing/heap_fixture.h"
 #include "tandem/freeze.h"
+#include "tandem/tandem.h"
 
 namespace tandem::test::shop {
 
