@@ -1,0 +1,164 @@
+// Vector against std::vector.
+
+#include "tandem/vector.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <numeric>
+#include <random>
+#include <ranges>
+#include <stdexcept>
+#include <vector>
+
+#include "collector/testing/heap_fixture.h"
+
+namespace tandem::test::vector_test {
+
+using Numbers = Vector<std::size_t>;
+using NodeVector = Vector<Member<Node>>;
+
+static_assert(std::ranges::random_access_range<Numbers> && std::ranges::sized_range<Numbers> &&
+              std::ranges::random_access_range<const NodeVector> &&
+              std::sortable<Numbers::iterator> && is_movable_v<NodeVector>);
+
+// One to a chunk, so that a few hundred need two levels of forks.
+struct Wide {
+  void visit(Visitor& visitor) const { visitor(node); }
+  Member<Node> node;
+  std::array<char, 2100> filler{};
+};
+
+struct Tree {
+  void visit(Visitor& visitor) const { visitor(children); }
+  std::size_t value = 0;
+  Vector<Tree> children;
+};
+
+void do_random_operation(NodeVector& vector, std::vector<std::size_t>& model,
+                         std::mt19937_64& random) {
+  const std::size_t value = random();
+  const std::size_t index = random() % (model.size() + 1);
+  const auto offset = static_cast<std::ptrdiff_t>(index);
+  const std::size_t choice = index == model.size() ? 0 : random() % 200;
+  if (choice < 120) {
+    vector.push_back(make<Node>(value));
+    model.push_back(value);
+  } else if (choice < 160) {
+    ASSERT_EQ(vector.back()->value, model.back());
+    vector.pop_back();
+    model.pop_back();
+  } else if (choice < 198) {
+    ASSERT_EQ(vector[index]->value, model[index]);
+    vector[index] = make<Node>(model[index] = value);
+  } else if (choice == 198) {
+    ASSERT_EQ((*vector.insert(vector.begin() + offset, make<Node>(value)))->value, value);
+    model.insert(model.begin() + offset, value);
+  } else {
+    vector.erase(vector.begin() + offset);
+    model.erase(model.begin() + offset);
+  }
+  ASSERT_EQ(vector.size(), model.size());
+}
+
+using Vectors = HeapFixture;
+INSTANTIATE_TEST_SUITE_P(, Vectors, every_mode(), mode_name);
+
+TEST_P(Vectors, AgreeWithTheStandardVectorOnRandomOperations) {
+  const Root<NodeVector> vector = make_rooted<NodeVector>();
+  std::vector<std::size_t> model;
+  std::mt19937_64 random(1);  // NOLINT(cert-msc*): a failure must come back
+  const auto value_of = [](const Member<Node>& node) { return node->value; };
+  for (int round = 0; round < 4; ++round) {
+    for (int step = 0; step < 2000; ++step) {
+      const Scope scope;
+      ASSERT_NO_FATAL_FAILURE(do_random_operation(*vector, model, random));
+    }
+    if (round == 1) {
+      in_scope([&] { std::ranges::sort(*vector, {}, value_of); });
+      std::ranges::sort(model);
+      model.resize(100);
+      in_scope([&] { vector->resize(100); });
+    }
+    heap.compact();
+    const Scope scope;
+    ASSERT_TRUE(std::ranges::equal(*vector, model, {}, value_of));
+  }
+}
+
+TEST_P(Vectors, WorkWithTheStandardAlgorithms) {
+  const Scope scope;
+  Numbers& numbers = *make<Numbers>();
+  numbers.resize(1500);
+  std::iota(std::make_reverse_iterator(numbers.end()), std::make_reverse_iterator(numbers.begin()),
+            std::size_t{0});
+  std::sort(numbers.begin(), numbers.end());
+  EXPECT_EQ(std::lower_bound(numbers.cbegin(), numbers.cend(), 1234) - numbers.begin(), 1234);
+  numbers.erase(std::remove_if(numbers.begin(), numbers.end(), [](auto n) { return n % 600 != 1; }),
+                numbers.end());
+  EXPECT_TRUE(numbers == Numbers({1, 601, 1201}));
+  numbers.erase(numbers.begin(), numbers.begin());
+  numbers.resize(4);
+  EXPECT_TRUE(numbers == Numbers({1, 601, 1201, 0}));
+}
+
+TEST_P(Vectors, LetGoOfElementsAndChunksAsTheyShrink) {
+  constexpr std::size_t kCount = 1100;
+  const Root<Vector<Wide>> vector = make_rooted<Vector<Wide>>();
+  for (int round = 0; round < 2; ++round) {
+    deaths = 0;
+    while (in_scope([&] { return vector->size(); }) < kCount) {
+      in_scope([&] { vector->push_back({.node = make_watched_node(vector->size())}); });
+    }
+    heap.compact();
+    EXPECT_GT(heap.stats().live_bytes, 2 * kMiB);
+    in_scope([&] {
+      for (std::size_t i = 0; i < kCount; ++i) ASSERT_EQ((*vector)[i].node->value, i);
+      vector->resize(3);
+    });
+    EXPECT_EQ(deaths_after_a_cycle(), kCount - 3);
+    EXPECT_LT(heap.stats().live_bytes, 64 * kKiB);
+  }
+}
+
+TEST_P(Vectors, NestByValueAndMove) {
+  const Root<Tree> tree = make_rooted<Tree>();
+  for (std::size_t i = 0; i < 200; ++i) {
+    const Scope scope;
+    tree->children.emplace_back().children.emplace_back().value = i;
+  }
+  in_scope([&] { std::reverse(tree->children.begin(), tree->children.end()); });
+  const Root<Tree> heir = in_scope([&] { return Root<Tree>(make<Tree>(std::move(*tree))); });
+  heap.compact();
+  const Scope scope;
+  EXPECT_TRUE(tree->children.empty());
+  ASSERT_EQ(heir->children.size(), 200);
+  for (std::size_t i = 200; const Tree& child : heir->children) {
+    EXPECT_EQ(child.children.front().value, --i);
+  }
+}
+
+TEST_P(Vectors, RefuseWhatIsOutOfRange) {
+  const Scope scope;
+  Numbers& numbers = *make<Numbers>();
+  EXPECT_TRUE(throws<std::out_of_range>("test empty()", [&] { numbers.pop_back(); }));
+  numbers.push_back(1);
+  EXPECT_TRUE(throws<std::out_of_range>("none at index 1", [&] { numbers[1] = 0; }));
+  EXPECT_TRUE(throws<std::out_of_range>("none at index 1", [&] { numbers.erase(numbers.end()); }));
+  EXPECT_EQ(numbers.size(), 1);
+}
+
+TEST_P(Vectors, LoseNothingAtTheCap) {
+  const Scope scope;
+  Vector<Wide>& vector = *make<Vector<Wide>>();
+  Node* node = make<Node>();
+  std::size_t count = 0;
+  EXPECT_TRUE(throws<std::bad_alloc>("at its cap", [&] {
+    for (;; ++count) vector.push_back({.node = node});
+  }));
+  EXPECT_EQ(vector.size(), count);
+  EXPECT_TRUE(std::ranges::all_of(vector, [&](const Wide& wide) { return wide.node == node; }));
+}
+
+}  // namespace tandem::test::vector_test
