@@ -119,12 +119,16 @@ struct Interrupting {
 
 TEST_P(ConcurrentMaps, AWriterThatIsOvertakenUndoesNothing) {
   const Scope scope;
-  auto* map = make<ConcurrentMap<std::size_t, std::size_t, Interrupting>>();
-  for (std::size_t key = 0; key < detail::HashTrie::kFullLeaf; ++key) map->insert(key, key);
-  Interrupting::other_writer = [&] { EXPECT_TRUE(map->replace(1, 1, 77) && map->erase(2)); };
-  EXPECT_TRUE(map->insert(100, 100));
-  EXPECT_FALSE(Interrupting::other_writer);
-  EXPECT_TRUE(map->get(1) == 77 && !map->contains(2) && map->get(100) == 100);
+  for (const bool erases_only : {true, false}) {
+    auto* map = make<ConcurrentMap<std::size_t, std::size_t, Interrupting>>();
+    for (std::size_t key = 0; key < detail::HashTrie::kFullLeaf; ++key) map->insert(key, key);
+    Interrupting::other_writer = [&] {
+      EXPECT_TRUE(map->erase(2) && (erases_only || map->replace(1, 1, 77)));
+    };
+    EXPECT_TRUE(map->insert(100, 100));
+    EXPECT_FALSE(Interrupting::other_writer);
+    EXPECT_TRUE(map->get(1) == (erases_only ? 1 : 77) && !map->contains(2) && map->get(100) == 100);
+  }
 }
 
 TEST_P(ConcurrentMaps, AScanMeetsEachLastingKeyOnceWhileTheMapGrows) {
@@ -157,6 +161,44 @@ TEST_P(ConcurrentMaps, LetGoOfWhatTheyNoLongerHold) {
   EXPECT_EQ(deaths_after_a_cycle(), 50);
 }
 
+TEST_P(ConcurrentMaps, LoseNothingAtTheCapAndStillErase) {
+  const Root<Names> map = make_rooted<Names>();
+  in_scope([&] {
+    for (std::size_t i = 0; i < 100; ++i) map->insert(std::to_string(i), make_watched_node(i));
+    for (std::size_t size = kMiB; size != 0; size /= 2) {
+      while (try_make_array<char>(size) != nullptr) {
+      }
+    }
+    std::size_t count = 100;
+    EXPECT_TRUE(throws<std::bad_alloc>("at its cap", [&] {
+      for (;; ++count) map->insert(std::to_string(count), nullptr);
+    }));
+    EXPECT_EQ(map->size(), count);
+    for (std::size_t i = 0; i < 100; i += 2) EXPECT_EQ(number_of(map->erase(std::to_string(i))), i);
+  });
+  EXPECT_EQ(deaths_after_a_cycle(), 50);
+}
+
+// The collector may pass the cell by while a Scope still has it.
+TEST_P(ConcurrentMaps, AnEntryThatIsErasedUnderAnIteratorMayStillBeKept) {
+  const Root<Names> map = make_rooted<Names>();
+  in_scope([&] { map->insert("other", nullptr); });
+  std::vector<Root<Node>> kept;
+  run_beside_compaction(heap, 1, [&](std::size_t) {
+    for (const std::uint64_t end = heap.stats().cycles + 8; heap.stats().cycles < end;) {
+      in_scope([&] { map->insert("key", make_watched_node(kept.size())); });
+      const Scope scope;
+      const auto entry = std::ranges::find_if(*map, [](auto& one) { return *one.first == "key"; });
+      map->erase("key");
+      std::this_thread::yield();
+      kept.emplace_back(entry->second.get());
+    }
+  });
+  EXPECT_EQ(deaths_after_a_cycle(), 0);
+  const Scope scope;
+  for (std::size_t i = 0; i < kept.size(); ++i) ASSERT_EQ(kept[i]->value, i);
+}
+
 struct Constant {
   std::size_t operator()(std::size_t /*key*/) const { return 1; }
 };
@@ -167,8 +209,8 @@ TEST_P(ConcurrentMaps, RefuseTooManyEqualHashesAndANullKey) {
   EXPECT_TRUE(throws<std::length_error>("the same hash", [&] {
     for (std::size_t key = 0; key < 1000; ++key) map->insert(key, key);
   }));
-  ASSERT_EQ(map->size(), 256);
-  for (std::size_t key = 0; key < 256; ++key) EXPECT_TRUE(map->erase(key, key));
+  ASSERT_EQ(map->size(), 62);
+  for (std::size_t key = 0; key < 62; ++key) EXPECT_TRUE(map->erase(key, key));
 
   const String* null = nullptr;
   EXPECT_TRUE(

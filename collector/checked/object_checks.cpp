@@ -132,6 +132,16 @@ void constructed_movable(const void* object, ClearPadding clear_padding) noexcep
       *ledger, ledger->new_movables().emplace_back(Ledger::Movable{object, clear_padding}), 0);
 }
 
+void last_store_to(const void* object) noexcept {
+  Ledger* ledger = Ledger::current();
+  if (ledger == nullptr) return;
+  std::vector<Place> latest;
+  for (auto& all = ledger->stores(); !all.empty() && all.back().object == object; all.pop_back()) {
+    latest.push_back(all.back());
+  }
+  check_stores_are_named(latest);
+}
+
 void check_objects(Ledger& ledger) {
   check_stores_are_named(ledger.stores());
   // Not the object's own address, which programs note as a number to see whether it moves.

@@ -6,23 +6,26 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include "tandem/detail/element.h"
 #include "tandem/detail/hash_trie.h"
 #include "tandem/detail/map_cell.h"
+#include "tandem/detail/trie_iterator.h"
+#include "tandem/detail/trie_leaf.h"
 
 namespace tandem {
 
 // A hash map that any number of threads use at once, each inside a Scope. Each operation on a key
-// is atomic. Readers never wait or retry, and a writer retries only if another has succeeded. An
-// operation that throws has changed nothing.
+// is atomic, and none waits for another thread. One that throws has changed nothing. Only those
+// that store a value allocate, so erasing works at the cap.
 template <class K, class V, class Hash = typename detail::Key<K>::DefaultHash>
 class ConcurrentMap {
-  using Cell = detail::CellOf<K, V, Hash>;
+  using Cell = detail::MapCell<K, V, Hash>;
   using Key = detail::Key<K>;
   using Trie = detail::HashTrie;
+  using Leaf = detail::TrieLeaf<Cell>;
+  using CellSet = detail::CellSet;
 
  public:
   using key_type = K;
@@ -48,21 +51,22 @@ class ConcurrentMap {
     Trie* trie = trie_.get();
     if (trie == nullptr) return std::nullopt;
     const std::uint64_t hash = detail::spread_hash<Hash>(key);
-    return value_of(find_in(cells_at(trie->locate(hash)), key, hash));
+    const detail::TriePlace place = trie->locate(hash);
+    return value_of(place, find_at(place, key, hash));
   }
   [[nodiscard]] bool contains(const Key& key) const { return get(key).has_value(); }
 
   // If the key is absent. Returns whether it was.
   bool insert(const Key& key, const Value& value) {
-    return !change(key, &value, [](const Cell* found) { return found == nullptr; });
+    return !change(key, &value, [](const auto& old) { return !old; });
   }
 
   // These two return the value that the key had.
   std::optional<Value> insert_or_assign(const Key& key, const Value& value) {
-    return change(key, &value, [](const Cell* /*found*/) { return true; });
+    return change(key, &value, [](const auto& /*old*/) { return true; });
   }
   std::optional<Value> erase(const Key& key) {
-    return change(key, nullptr, [](const Cell* found) { return found != nullptr; });
+    return change(key, nullptr, [](const auto& old) { return old.has_value(); });
   }
 
   // These two act if the key has the value `expected`, and return whether it had.
@@ -74,20 +78,23 @@ class ConcurrentMap {
   // Atomic too: a change that has already loaded the old trie counts as made before this.
   void clear() { trie_ = nullptr; }
 
-  // Calls `function(const value_type&)` for the next few entries, which may be none, and returns
-  // the cursor to go on from. A walk starts at 0, ends when 0 comes back, and may span Scopes. It
-  // meets no key twice, and every key that is there throughout. Any other number starts a random
-  // sample.
+  // Calls `function(const value_type&)` for the entries of the next hash, which are one as a rule
+  // and may be none, and returns the cursor to go on from. A walk starts at 0, ends when 0 comes
+  // back, and may span Scopes. It meets no key twice, and every key that is there throughout.
   template <std::invocable<const value_type&> Function>
   std::uint64_t scan(std::uint64_t cursor, Function function) const {  // NOLINT(*-use-nodiscard)
     Trie* trie = trie_.get();
     if (trie == nullptr) return 0;
-    const Trie::Place place = trie->locate(cursor);
-    for (const Cell& cell : cells_at(place)) {
-      // After a clear(), this leaf may begin before the cursor.
-      if (cell.hash() >= cursor) function(cell.entry);
+    const detail::TriePlace place = trie->locate(cursor);
+    std::uint64_t last = place.hash_after(cursor) - 1;
+    for (CellSet rest = place.live; rest != 0; rest &= rest - 1) {
+      const std::uint64_t hash = first_of(place, rest).hash();
+      if (hash >= cursor) last = std::min(last, hash);
     }
-    return place.hash_after(cursor);
+    for (CellSet rest = place.live; rest != 0; rest &= rest - 1) {
+      if (first_of(place, rest).hash() == last) function(first_of(place, rest).entry);
+    }
+    return last + 1;
   }
 
   // The same walk, within one Scope.
@@ -97,60 +104,63 @@ class ConcurrentMap {
   void visit(Visitor& visitor) const { visitor(trie_); }
 
  private:
-  static std::span<const Cell> cells_at(const Trie::Place& place) {
-    return detail::inline_array_at<const Cell>(place.leaf.pointer());
+  static const Cell& first_of(const detail::TriePlace& place, CellSet cells) {
+    return Leaf::cells_at(place)[detail::first_cell(cells)];
   }
-  static const Cell* find_in(std::span<const Cell> cells, const Key& key, std::uint64_t hash) {
-    for (const Cell& cell : cells) {
-      if (cell.has(key, hash)) return &cell;
+  // The key's cell, or none.
+  static CellSet find_at(const detail::TriePlace& place, const Key& key, std::uint64_t hash) {
+    for (CellSet rest = place.live; rest != 0; rest &= rest - 1) {
+      if (first_of(place, rest).has(key, hash)) return detail::only_cell(detail::first_cell(rest));
     }
-    return nullptr;
+    return 0;
   }
-  static std::optional<Value> value_of(const Cell* cell) {
-    if (cell == nullptr) return std::nullopt;
+  static std::optional<Value> value_of(const detail::TriePlace& place, CellSet found) {
+    if (found == 0) return std::nullopt;
     if constexpr (std::same_as<Value, V>) {
-      return cell->entry.second;
+      return first_of(place, found).entry.second;
     } else {
-      return detail::Element<V>::load(cell->entry.second);
+      return detail::Element<V>::load(first_of(place, found).entry.second);
     }
   }
 
-  Trie& trie_to_change() {
-    Trie* trie = trie_.get();
-    if (trie != nullptr) return *trie;
-    Trie* first = make<Trie>();
-    return trie_.compare_exchange(trie, first) ? *first : *trie;
+  Trie* make_trie() {
+    Trie* rival = nullptr;
+    Trie* trie = make<Trie>();
+    return trie_.compare_exchange(rival, trie) ? trie : rival;
   }
 
   bool change_from(const Key& key, const Value& expected, const Value* desired) {
-    return change(key, desired, [&](const Cell* found) { return value_of(found) == expected; }) ==
-           expected;
+    return change(key, desired, [&](const auto& old) { return old == expected; }) == expected;
   }
 
-  // If `applies` to the key's cell, gives the key `*desired`, or erases it for null. Returns the
-  // value that it had.
+  // Returns the value that the key had. If `applies` to that, the key is given `*desired`, or is
+  // erased for null.
   template <class Condition>
   std::optional<Value> change(const Key& key, const Value* desired, Condition applies) {
-    if (!trie_ && !applies(nullptr)) return std::nullopt;
-    Trie& trie = trie_to_change();
-    const std::uint64_t hash = detail::spread_hash<Hash>(key);
-    for (;;) {
-      const Trie::Place place = trie.locate(hash);
-      const std::span<const Cell> cells = cells_at(place);
-      const Cell* found = find_in(cells, key, hash);
-      if (!applies(found)) return value_of(found);
-      if (found == nullptr && cells.size() >= Trie::kFullLeaf && place.unused_bits != 0) {
-        (void)place.replace(detail::split_leaf(cells, place.unused_bits));
-        continue;
-      }
+    Trie* trie = trie_.get();
+    if (trie == nullptr && !applies(std::optional<Value>())) return std::nullopt;
+    if (trie == nullptr) trie = make_trie();
+    for (const std::uint64_t hash = detail::spread_hash<Hash>(key);;) {
+      const detail::TriePlace place = trie->locate(hash);
+      const CellSet found = find_at(place, key, hash);
+      const CellSet others = place.live & ~found;
+      std::optional<Value> old = value_of(place, found);
+      if (!applies(old)) return old;
 
-      Cell* leaf = detail::copy_leaf(cells, found, desired == nullptr ? 0 : 1);
-      if (desired != nullptr && found != nullptr) leaf->set(hash, found->entry.first, *desired);
-      if (desired != nullptr && found == nullptr) leaf->set(hash, key.keep(), *desired);
-      if (!place.replace(leaf)) continue;
-      if (found == nullptr) trie.size.fetch_add(1, std::memory_order_relaxed);
-      if (desired == nullptr) trie.size.fetch_sub(1, std::memory_order_relaxed);
-      return value_of(found);
+      if (desired == nullptr) {
+        if (!place.change_to(detail::state_of(others))) continue;
+        trie->size.fetch_sub(1, std::memory_order_relaxed);
+      } else if (found != 0) {
+        const K& kept = first_of(place, found).entry.first;
+        if (!place.change_to(Leaf::copy(place, others, hash, kept, *desired))) continue;
+      } else if (detail::count_cells(others) >= Trie::kFullLeaf && place.unused_bits != 0) {
+        (void)place.change_to(Leaf::split(place));
+        continue;
+      } else {
+        if (!place.change_to(Leaf::copy(place, others, hash, key.keep(), *desired))) continue;
+        trie->size.fetch_add(1, std::memory_order_relaxed);
+      }
+      return old;
     }
   }
 

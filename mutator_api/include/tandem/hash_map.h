@@ -18,7 +18,7 @@ namespace tandem {
 // or until a key is added. An insertion that throws has changed nothing.
 template <class K, class V, class Hash = typename detail::Key<K>::DefaultHash>
 class HashMap {
-  using Cell = detail::CellOf<K, V, Hash>;
+  using Cell = detail::MapCell<K, V, Hash>;
   using Key = detail::Key<K>;
   using Segment = detail::HashSegment<Cell>;
 

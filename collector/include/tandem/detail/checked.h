@@ -47,6 +47,10 @@ void using_trailing(const void* object, std::string_view type) noexcept;
 void storing(const Slot& slot, const void* pointer, std::string_view type) noexcept;
 void loaded(const Slot& slot, const void* pointer, std::string_view type) noexcept;
 
+// The thread's latest stores have filled `object`, whose `visit` may name fewer Members from now
+// on.
+void last_store_to(const void* object) noexcept;
+
 // An object or an array has its header.
 void allocated(void* object) noexcept;
 

@@ -23,7 +23,9 @@ struct CellGroup {
 
 template <class Cell>
 struct TracedCellGroup : CellGroup<Cell> {
-  void visit(Visitor& visitor) const { visitor(this->cells); }
+  void visit(Visitor& visitor) const {
+    for (const Cell& cell : this->cells) cell.name_members(visitor);
+  }
 };
 
 // The entries of a HashMap for one range of hashes, in a table with linear probing. Its capacity is
@@ -32,7 +34,7 @@ template <class Cell>
 class HashSegment {
  public:
   using trailing_type =
-      std::conditional_t<HasReferences<Cell>, TracedCellGroup<Cell>, CellGroup<Cell>>;
+      std::conditional_t<Cell::kHasMembers, TracedCellGroup<Cell>, CellGroup<Cell>>;
 
   static constexpr std::size_t kNowhere = SIZE_MAX;
   static constexpr std::size_t kMaxCapacity =

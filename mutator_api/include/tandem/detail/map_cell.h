@@ -25,6 +25,7 @@ struct MapCell {
   // A number is hashed again sooner than its hash is fetched.
   static constexpr bool kKeepsHash = !std::is_scalar_v<K>;
   struct NoHash {};
+  static constexpr bool kHasMembers = HasReferences<K> || HasReferences<V>;
 
   [[nodiscard]] std::uint64_t hash() const {
     if constexpr (kKeepsHash) {
@@ -48,13 +49,15 @@ struct MapCell {
     entry.second = std::forward<Value>(value);
   }
 
-  void copy(const MapCell& other) {
-    set(kKeepsHash ? other.hash() : 0, other.entry.first, other.entry.second);
-  }
-
   void vacate() {
     drop_references(own_key());
     drop_references(entry.second);
+  }
+
+  // Not `visit`: which cells are traced is for their holder to say.
+  void name_members(Visitor& visitor) const {
+    if constexpr (HasReferences<K>) visitor(entry.first);
+    if constexpr (HasReferences<V>) visitor(entry.second);
   }
 
   K& own_key() { return *static_cast<K*>(untyped(&entry.first)); }
@@ -62,18 +65,5 @@ struct MapCell {
   Entry entry;
   [[no_unique_address]] std::conditional_t<kKeepsHash, std::uint64_t, NoHash> kept_hash;
 };
-
-// The same, for the collector: cells of plain data are not scanned at all.
-template <class K, class V, class Hash>
-struct TracedMapCell : MapCell<K, V, Hash> {
-  void visit(Visitor& visitor) const {
-    if constexpr (HasReferences<K>) visitor(this->entry.first);
-    if constexpr (HasReferences<V>) visitor(this->entry.second);
-  }
-};
-
-template <class K, class V, class Hash>
-using CellOf = std::conditional_t<HasReferences<K> || HasReferences<V>, TracedMapCell<K, V, Hash>,
-                                  MapCell<K, V, Hash>>;
 
 }  // namespace tandem::detail

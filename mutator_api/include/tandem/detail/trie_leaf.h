@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "tandem/detail/container_errors.h"
+#include "tandem/detail/hash_trie.h"
+#include "tandem/trailing.h"
+
+namespace tandem::detail {
+
+template <class Cell>
+class TrieLeaf {
+ public:
+  using trailing_type = Cell;
+
+  explicit TrieLeaf(std::size_t length) : state_(state_of(only_cell(length) - 1)) {}
+
+  // Only those in `place.live` may be read.
+  static const Cell* cells_at(const TriePlace& place) {
+    return first_trailing(reinterpret_cast<const TrieLeaf*>(place.leaf));
+  }
+
+  // A leaf of the `kept` cells at `place`, and of one more if there are arguments to set it with.
+  template <class... Added>
+  static BranchValue copy(const TriePlace& place, CellSet kept, const Added&... added) {
+    const std::size_t length = count_cells(kept) + (sizeof...(added) == 0 ? 0 : 1);
+    if (length > kMostLeafCells) throw_too_many_collisions();
+    auto* leaf = make_with_trailing<TrieLeaf>(length, length);
+    Cell* next = first_trailing(leaf);
+    if constexpr (sizeof...(added) != 0) (next++)->set(added...);
+    for (; kept != 0; kept &= kept - 1) {
+      const Cell& cell = cells_at(place)[first_cell(kept)];
+      (next++)->set(Cell::kKeepsHash ? cell.hash() : 0, cell.entry.first, cell.entry.second);
+    }
+    if constexpr (kChecked) checked::last_store_to(leaf);
+    return leaf;
+  }
+
+  // A fork that has the same entries as a full leaf.
+  static BranchValue split(const TriePlace& place) {
+    std::array<CellSet, HashTrie::kForkWidth> ways{};
+    for (CellSet rest = place.live; rest != 0; rest &= rest - 1) {
+      const std::uint64_t hash = cells_at(place)[first_cell(rest)].hash();
+      ways[(hash >> (place.unused_bits - HashTrie::kForkBits)) % ways.size()] |=
+          only_cell(first_cell(rest));
+    }
+    auto* branches = make_inline_array<Branch>(ways.size());
+    for (std::size_t way = 0; way < ways.size(); ++way) {
+      if (ways[way] != 0) branches[way] = copy(place, ways[way]);
+    }
+    return fork_of(branches);
+  }
+
+  // An erased cell is left as it is, for the Scopes that saw it live, and is not named. To the
+  // collector it is then like any object that only an open Scope can reach.
+  void visit(Visitor& visitor) const {
+    visitor(state_);
+    if constexpr (Cell::kHasMembers) {
+      for (CellSet rest = live_cells(state_.load()); rest != 0; rest &= rest - 1) {
+        first_trailing(this)[first_cell(rest)].name_members(visitor);
+      }
+    }
+  }
+
+ private:
+  Branch state_;
+};
+
+}  // namespace tandem::detail
