@@ -12,19 +12,36 @@ add_library(tandem_latency_harness STATIC
   measure/stall_meter.cpp measure/window.cpp
   workloads/bigmove.cpp workloads/catalog.cpp
   run/child.cpp run/crew.cpp run/schedule.cpp
-  report/figures.cpp report/files.cpp report/goals.cpp report/hgrm.cpp report/histograms.cpp
-  report/json.cpp report/plot.cpp report/summary.cpp report/text.cpp)
+  report/figures.cpp report/files.cpp report/goal_plot.cpp report/goals.cpp report/hgrm.cpp
+  report/histograms.cpp report/json.cpp report/plot.cpp report/summary.cpp report/text.cpp)
 target_include_directories(tandem_latency_harness PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tandem_latency_harness
   PUBLIC PkgConfig::fmt Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
+
+# The peers' sources become strings in the program, which compiles them when it needs them.
+file(GLOB peer_files CONFIGURE_DEPENDS peers/java/*.java peers/go/*.go)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${peer_files})
+foreach(file IN LISTS peer_files)
+  file(READ ${file} text)
+  cmake_path(GET file FILENAME name)
+  string(APPEND peer_sources "{\"${name}\", R\"source(${text})source\"},\n")
+endforeach()
+configure_file(peers/sources.cpp.in peer_sources.cpp @ONLY)
+
+# The table of goals, and the peers. None of it is timed, so it is compiled quickly, as one unit.
+add_library(tandem_latency_comparison STATIC
+  goals/campaign.cpp goals/judge.cpp goals/table.cpp
+  peers/peers.cpp peers/program.cpp peers/protocol.cpp ${CMAKE_CURRENT_BINARY_DIR}/peer_sources.cpp)
+target_link_libraries(tandem_latency_comparison PUBLIC tandem_latency_harness)
+target_compile_options(tandem_latency_comparison PRIVATE -O0 -g1)
 
 add_executable(tandem-latency
   command_line.cpp main.cpp settings.cpp
   managers/boehm.cpp managers/huge_page_arena.cpp managers/jemalloc.cpp managers/managers.cpp
   managers/movers.cpp managers/reclaimers.cpp managers/tandem.cpp)
 target_link_libraries(tandem-latency PRIVATE
-  tandem_latency_harness tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc
+  tandem_latency_comparison tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc
   PkgConfig::URCU)
 
 # These two are never timed, and optimising their libraries' templates is most of the build.
@@ -39,8 +56,9 @@ if(NOT TANDEM_TESTING)
 endif()
 
 tandem_add_test(latency_test
-  SOURCES measure/measure_test.cpp report/report_test.cpp run/run_test.cpp
-  LIBRARIES tandem_latency_harness)
+  SOURCES goals/goals_test.cpp measure/measure_test.cpp peers/peers_test.cpp report/report_test.cpp
+          run/run_test.cpp
+  LIBRARIES tandem_latency_comparison)
 
 function(add_end_to_end_test name case)
   set(program ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tandem-latency>)
@@ -62,7 +80,12 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   list(APPEND managers atomic-shared_ptr liburcu)
 endif()
 if(TANDEM_PLAIN_BUILD)
-  list(APPEND cases full_size_checksums)
+  list(APPEND cases full_size_checksums goals missing_peers)
+  foreach(peer zgc shenandoah g1 go)
+    add_end_to_end_test(checksums_on_${peer} peer -DMANAGER=${peer})
+    set_tests_properties(Latency.checksums_on_${peer}
+                         PROPERTIES SKIP_REGULAR_EXPRESSION "${peer} is skipped")
+  endforeach()
 endif()
 foreach(case IN LISTS cases)
   add_end_to_end_test(${case} ${case})

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "latency/goals/table.h"
 #include "latency/managers/managers.h"
 #include "latency/settings.h"
 
@@ -34,6 +35,7 @@ CLI::Validator between(Number least, Number most) {
 std::variant<Settings, int> parse_command_line(int argc, const char* const* argv) {
   const std::vector<std::string> workloads = names_of(all_workloads());
   const std::vector<std::string> managers = names_of(all_managers());
+  const std::vector<std::string> rows(kGoalRows.begin(), kGoalRows.end());
   Settings settings;
   CLI::App app("Measures Tandem's pauses, rate and memory beside other memory managers.\n",
                "tandem-latency");
@@ -45,7 +47,17 @@ std::variant<Settings, int> parse_command_line(int argc, const char* const* argv
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(managers).description(""));
-  app.add_flag("--full", settings.full, "Default to every workload and manager, and long windows");
+  auto* full = app.add_flag("--full", settings.full,
+                            "Default to every workload and manager, and long windows");
+  auto* goals = app.add_flag("--goals", settings.goals,
+                             "Run what the table of goals needs, and print it; takes minutes")
+                    ->excludes(full);
+  app.add_option("--rows", settings.goal_rows, "Comma-separated rows of that table; default: all")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs(goals)
+      ->check(CLI::IsMember(rows).description(""));
   app.add_option("--seconds", settings.seconds, "Length of the timed window")
       ->check(between(0.001, 86'400.0));
   app.add_option("--rate", settings.rate,
@@ -63,8 +75,9 @@ std::variant<Settings, int> parse_command_line(int argc, const char* const* argv
       ->check(between(0.001, 86'400.0));
   app.add_option("--output", settings.output, "Write JSON, .hgrm files and a plot here")
       ->type_name("DIRECTORY");
-  app.footer(fmt::format("Workloads:\n  {}\n\nManagers:\n  {}", fmt::join(workloads, " "),
-                         fmt::join(managers, " ")));
+  app.footer(fmt::format("Workloads:\n  {}\n\nManagers:\n  {}\n\nRows:\n  {}",
+                         fmt::join(workloads, " "), fmt::join(managers, " "),
+                         fmt::join(rows, " ")));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -14,6 +14,7 @@ function(expect status pattern)
     message(NOTICE "${text}")
     message(FATAL_ERROR "${ARGN}: expected status ${status} and '${pattern}'; got ${result}")
   endif()
+  return(PROPAGATE text)
 endfunction()
 
 # Checks the value at a path in results.json.
@@ -33,6 +34,31 @@ if(CASE STREQUAL "every_workload")
 elseif(CASE STREQUAL "full_size_checksums")
   expect(0 "${passed}" ring trees trees-kept bigarray-1m shared-readers chase
          --managers jemalloc,liburcu --seconds 0.001)
+elseif(CASE STREQUAL "peer")
+  expect(0 "${passed}" ring trees trees-kept cache bigarray-1m shared-readers chase frag
+         --managers ${MANAGER} --threads 2 ${quick})
+  if(text MATCHES "${MANAGER} is skipped")
+    message(NOTICE "${CMAKE_MATCH_0}")
+  elseif(MANAGER MATCHES "g1|go")  # Several windows and an open loop, once in each language.
+    expect(0 "ring@open +${MANAGER} +[1-9].*${passed}" --goals ring --rows tail --repeat 2
+           --managers tandem,${MANAGER} ${quick})
+  endif()
+elseif(CASE STREQUAL "missing_peers")
+  set(ENV{PATH} "${DIRECTORY}")
+  set(ENV{JAVA_HOME} "${DIRECTORY}")
+  expect(0 "ring +jemalloc.*zgc is skipped: it needs a JDK.*go is skipped: it needs Go.*${passed}"
+         ring --managers jemalloc,zgc,go ${quick})
+elseif(CASE STREQUAL "goals")
+  string(JOIN ": [^\n]*[0-9]  +[<>]= .*" rows
+         rate collectors readers chase tail admission scale copy cycle "${passed}")
+  expect(0 "median of 2 runs.*${rows}" --goals --repeat 2 --shrink 256 --seconds 0.005
+         --managers jemalloc-huge,atomic-shared_ptr,liburcu,boehm,tandem --output "${output}")
+  file(READ "${output}/goals.png" magic LIMIT 4 HEX)
+  if(text MATCHES " none " OR NOT magic STREQUAL "89504e47")
+    message(FATAL_ERROR "a goal has no figure, or the plot is malformed:\n${text}")
+  endif()
+  expect_json("1.0" goals 0 at_least)
+  expect_json("[1-9][0-9.]*" rows 0 runs 1 operations)
 elseif(CASE STREQUAL "files")
   expect(0 "median of 2 runs" ring frag --managers jemalloc,shared_ptr --repeat 2 --rate 1000
          ${quick} --output "${output}")
@@ -60,6 +86,9 @@ elseif(CASE STREQUAL "bad_flags")
   expect(2 "--shrink: 3 not in" --shrink 3)
   expect(2 "none of the chosen managers runs bigmove-1m" bigmove-1m --managers jemalloc)
   expect(2 "blocking-copy runs none of" ring --managers jemalloc,blocking-copy)
+  expect(2 "--rows requires --goals" --rows rate)
+  expect(2 "--rows: speed not in .*rate" --goals --rows speed)
+  expect(2 "--goals: no goal is left" --goals --rows rate --managers tandem)
   expect(2 "--output: cannot write in" --output "${CMAKE_CURRENT_LIST_FILE}/below-a-file")
 else()
   message(FATAL_ERROR "no case is named '${CASE}'")

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "latency/goals/campaign.h"
 #include "latency/managers/managers.h"
 #include "latency/report/report.h"
 #include "latency/run/schedule.h"
@@ -25,22 +26,46 @@ void prepare_directory(const std::filesystem::path& directory) {
   }
 }
 
-int run(const Settings& settings) {
-  std::vector<Row> rows = choose_rows(settings);
-  if (settings.output) prepare_directory(*settings.output);
-  run_rows(rows, {.repeat = settings.repeat,
-                  .time_limit = from_seconds(settings.time_limit),
-                  .reference = &reference_manager()});
-
-  fmt::print("\n{}", histograms_text(rows));
-  if (settings.repeat > 1) fmt::print("Each figure is the median of {} runs.\n\n", settings.repeat);
-  fmt::print("{}", summary_text(rows));
+int report(std::span<const Row> rows, const Findings& findings, const Settings& settings,
+           const Schedule& schedule) {
+  fmt::print("\n{}", settings.goals ? "" : histograms_text(rows));
+  if (schedule.repeat > 1) fmt::print("Each figure is the median of {} runs.\n\n", schedule.repeat);
+  fmt::print("{}", summary_text(rows, findings));
   (void)std::fflush(stdout);
   if (settings.output) {
-    write_files(rows, *settings.output);
-    fmt::print("The JSON, the .hgrm files and the plot are in {}\n", settings.output->string());
+    write_files(rows, *settings.output, findings);
+    fmt::print("The JSON, the .hgrm files and the plots are in {}\n", settings.output->string());
   }
   return std::ranges::any_of(rows, [](const Row& row) { return row.failure.has_value(); }) ? 1 : 0;
+}
+
+int run_chosen_rows(const Settings& settings, const Schedule& schedule) {
+  std::vector<Row> rows = choose_rows(settings);
+  Findings findings;
+  std::vector<const Manager*> installed = choose_managers(settings, findings.notes);
+  installed.push_back(&no_manager());
+  std::erase_if(rows,
+                [&](const Row& row) { return std::ranges::count(installed, row.manager) == 0; });
+  run_rows(rows, schedule);
+  findings.goals = evaluate_goals(rows);
+  return report(rows, findings, settings, schedule);
+}
+
+int run_goals(const Settings& settings, const Schedule& schedule) {
+  Findings findings;
+  Campaign campaign(settings, choose_managers(settings, findings.notes));
+  campaign.run(schedule);
+  findings.goals = campaign.goals();
+  for (std::string& caveat : campaign.caveats()) findings.notes.push_back(std::move(caveat));
+  return report(campaign.rows(), findings, settings, schedule);
+}
+
+int run(const Settings& settings) {
+  if (settings.output) prepare_directory(*settings.output);
+  const Schedule schedule = {.repeat = settings.repeat.value_or(settings.goals ? 5 : 1),
+                             .time_limit = from_seconds(settings.time_limit),
+                             .reference = &reference_manager()};
+  return settings.goals ? run_goals(settings, schedule) : run_chosen_rows(settings, schedule);
 }
 
 }  // namespace

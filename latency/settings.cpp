@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <stdexcept>
 
+#include "latency/goals/table.h"
 #include "latency/managers/managers.h"
 
 namespace tandem::latency {
@@ -25,16 +25,35 @@ bool is_left_out(const Workload& workload, const Manager& manager, const Setting
 }
 
 RunSpec spec_for(const Workload& workload, const Settings& settings) {
-  const Nanos usual = settings.full ? workload.full_window : workload.default_window;
-  return {.workload = &workload,
-          .window = {.length = settings.seconds ? from_seconds(*settings.seconds) : usual,
-                     .rate = settings.rate.value_or(workload.rate),
-                     .stall_threshold = workload.stall_threshold},
-          .threads = settings.threads,
-          .halvings = static_cast<unsigned>(std::countr_zero(settings.shrink))};
+  return settings.spec_for(workload,
+                           settings.full ? workload.full_window : workload.default_window);
+}
+
+bool is_chosen_manager(const Manager& manager, const Settings& settings) {
+  if (!settings.goals || !settings.managers.empty()) {
+    return is_chosen(manager, settings.managers, settings.full);
+  }
+  return manager.name == kTandem || std::ranges::any_of(goal_table(), [&](const Comparison& goal) {
+           return std::ranges::find(goal.rivals, manager.name) != goal.rivals.end();
+         });
 }
 
 }  // namespace
+
+std::vector<const Manager*> choose_managers(const Settings& settings,
+                                            std::vector<std::string>& notes) {
+  std::vector<const Manager*> managers;
+  for (const Manager& manager : all_managers()) {
+    if (!is_chosen_manager(manager, settings)) continue;
+    if (manager.prepare != nullptr) {
+      const auto [installed, note] = manager.prepare();
+      notes.push_back(fmt::format("{}{}: {}", manager.name, installed ? "" : " is skipped", note));
+      if (!installed) continue;
+    }
+    managers.push_back(&manager);
+  }
+  return managers;
+}
 
 std::vector<Row> choose_rows(const Settings& settings) {
   std::vector<Row> rows = {{spec_for(all_workloads().front(), settings), &no_manager()}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -13,16 +14,27 @@ namespace tandem::latency {
 
 // What the command line asks for.
 struct Settings {
-  std::vector<std::string> workloads;  // Empty: the default ones, or all with `full`.
-  std::vector<std::string> managers;   // Likewise.
+  std::vector<std::string> workloads{};  // Empty: the default ones, or all with `full` or `goals`.
+  std::vector<std::string> managers{};   // Likewise.
   bool full = false;
-  std::optional<double> seconds;
-  std::optional<std::uint64_t> rate;
+  bool goals = false;
+  std::vector<std::string> goal_rows{};  // Empty: all.
+  std::optional<double> seconds{};
+  std::optional<std::uint64_t> rate{};
   unsigned threads = 1;
-  unsigned repeat = 1;
+  std::optional<unsigned> repeat{};
   unsigned shrink = 1;
   double time_limit = 120;
-  std::optional<std::filesystem::path> output;
+  std::optional<std::filesystem::path> output{};
+
+  [[nodiscard]] RunSpec spec_for(const Workload& workload, Nanos usual_window) const {
+    return {.workload = &workload,
+            .window = {.length = seconds ? from_seconds(*seconds) : usual_window,
+                       .rate = rate.value_or(workload.rate),
+                       .stall_threshold = workload.stall_threshold},
+            .threads = threads,
+            .halvings = static_cast<unsigned>(std::countr_zero(shrink))};
+  }
 };
 
 inline constexpr int kUsageError = 2;
@@ -30,8 +42,14 @@ inline constexpr int kUsageError = 2;
 // Gives an exit status instead if it has printed the help or an error.
 std::variant<Settings, int> parse_command_line(int argc, const char* const* argv);
 
-// The rows to run, the control loop first. Throws std::invalid_argument if a workload or a manager
-// that was named would take part in none.
+// Prepares the chosen managers, and gives those that are installed. A note names each of the
+// others, and the version of each peer.
+std::vector<const Manager*> choose_managers(const Settings& settings,
+                                            std::vector<std::string>& notes);
+
+// The rows to run without `goals`, the control loop first, whether or not their managers are
+// installed. Throws std::invalid_argument if a workload or a manager that was named would take part
+// in none.
 std::vector<Row> choose_rows(const Settings& settings);
 
 }  // namespace tandem::latency

@@ -1,7 +1,9 @@
 #include "latency/managers/managers.h"
 
 #include <array>
+#include <vector>
 
+#include "latency/peers/peers.h"
 #include "latency/run/crew.h"
 
 namespace tandem::latency {
@@ -65,7 +67,14 @@ constexpr std::array kManagers = {
 
 }  // namespace
 
-std::span<const Manager> all_managers() { return kManagers; }
+std::span<const Manager> all_managers() {
+  static const std::vector<Manager> managers = [] {
+    std::vector<Manager> all(kManagers.begin(), kManagers.end());
+    for (const Manager& peer : peer_managers()) all.push_back(peer);
+    return all;
+  }();
+  return managers;
+}
 
 const Manager& no_manager() { return kNoManager; }
 

@@ -25,11 +25,11 @@ class Histogram {
   };
 
   // `duration` must not be negative.
-  void add(Nanos duration) {
+  void add(Nanos duration, std::uint64_t times = 1) {
     const auto value = static_cast<std::uint64_t>(duration.count());
     const auto shift = static_cast<unsigned>(std::bit_width(value >> (kSubBucketBits + 1)));
-    ++counts_[(kSubBuckets * shift) + (value >> shift)];
-    ++count_;
+    counts_[(kSubBuckets * shift) + (value >> shift)] += times;
+    count_ += times;
     max_ = std::max(max_, duration);
   }
 

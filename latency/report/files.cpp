@@ -48,8 +48,9 @@ void run_gnuplot(const std::filesystem::path& script, const std::filesystem::pat
 
 }  // namespace
 
-void write_files(std::span<const Row> rows, const std::filesystem::path& directory) {
-  write_file(directory / "results.json", json_text(rows));
+void write_files(std::span<const Row> rows, const std::filesystem::path& directory,
+                 const Findings& findings) {
+  write_file(directory / "results.json", json_text(rows, findings));
   for (const Row& row : rows) {
     if (row.failure) continue;
     const Recording recording = merged_recording(row);
@@ -60,6 +61,9 @@ void write_files(std::span<const Row> rows, const std::filesystem::path& directo
   if (group_by_workload(rows).empty()) return;
   write_file(directory / "latency.gp", plot_script(rows));
   run_gnuplot(directory / "latency.gp", directory / "latency.png");
+  if (findings.goals.empty()) return;
+  write_file(directory / "goals.gp", goal_plot_script(findings.goals));
+  run_gnuplot(directory / "goals.gp", directory / "goals.png");
 }
 
 }  // namespace tandem::latency

@@ -9,17 +9,12 @@
 namespace tandem::latency {
 namespace {
 
-// A row with no own stall has only shown that its worst is below the threshold.
-double worst_own_stall_us(const Row& row) {
-  return std::max(medians_of(row).own_max_us.value_or(0),
-                  to_micros(row.spec.window.stall_threshold));
-}
-
 void add_goals(std::span<const Row> rows, const Row& row, std::vector<Goal>& goals) {
   const Workload& workload = row.workload();
   const Figures figures = medians_of(row);
   const auto add = [&](std::string figure, Figure measured, Bound bound, double limit) {
-    if (measured) goals.push_back({workload.name, std::move(figure), *measured, bound, limit});
+    if (!measured) return;
+    goals.push_back({std::string(workload.name), std::move(figure), *measured, bound, limit});
   };
 
   if (workload.fragments()) {
@@ -39,7 +34,7 @@ void add_goals(std::span<const Row> rows, const Row& row, std::vector<Goal>& goa
       add(fmt::format("p99.99 over that of {}", smallest),
           ratio(figures.p99_99_us, medians_of(*baseline).p99_99_us), Bound::at_most, 2);
     }
-  } else {
+  } else if (workload.family != Family::chase) {
     add("rate over jemalloc's", rate_against_jemalloc(rows, row), Bound::at_least,
         workload.family == Family::ring ? 0.6 : 1.0);
     const Row* baseline = find_row(rows, workload.name, kJemalloc);
@@ -51,6 +46,11 @@ void add_goals(std::span<const Row> rows, const Row& row, std::vector<Goal>& goa
 }
 
 }  // namespace
+
+double worst_own_stall_us(const Row& row) {
+  return std::max(medians_of(row).own_max_us.value_or(0),
+                  to_micros(row.spec.window.stall_threshold));
+}
 
 std::vector<Goal> evaluate_goals(std::span<const Row> rows) {
   std::vector<Goal> goals;

@@ -36,6 +36,7 @@ Json row_json(std::span<const Row> rows, const Row& row) {
           {"manager", row.manager->name},
           {"threads", row.spec.threads},
           {"shrink", 1U << row.spec.halvings},
+          {"heap_limit_mib", row.spec.heap_bytes() / kMiB},
           {"rate", row.spec.window.rate},
           {"stall_threshold_us", to_micros(row.spec.window.stall_threshold)},
           {"failure", or_null(row.failure)},
@@ -47,12 +48,13 @@ Json row_json(std::span<const Row> rows, const Row& row) {
 
 }  // namespace
 
-std::string json_text(std::span<const Row> rows) {
+std::string json_text(std::span<const Row> rows, const Findings& findings) {
   Json json = {{"cpus", std::thread::hardware_concurrency()},
+               {"notes", findings.notes},
                {"rows", Json::array()},
                {"goals", Json::array()}};
   for (const Row& row : rows) json["rows"].push_back(row_json(rows, row));
-  for (const Goal& goal : evaluate_goals(rows)) {
+  for (const Goal& goal : findings.goals) {
     json["goals"].push_back({{"workload", goal.workload},
                              {"figure", goal.figure},
                              {"measured", goal.measured},

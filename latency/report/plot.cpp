@@ -26,9 +26,10 @@ set ytics ('10 ns' 0.01, '100 ns' 0.1, '1 us' 1, '10 us' 10, '100 us' 100, '1 ms
 set xlabel 'percentile'
 )";
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart. The control is grey.
-constexpr std::array<std::string_view, 7> kColours = {"#999999", "#e69f00", "#009e73", "#0072b2",
-                                                      "#cc79a7", "#56b4e9", "#d55e00"};
+// Okabe and Ito's colours, which colour-blind readers can tell apart, and then some of Paul Tol's.
+constexpr std::array<std::string_view, 14> kColours = {
+    "#999999", "#e69f00", "#009e73", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00",
+    "#000000", "#332288", "#999933", "#882255", "#44aa99", "#aa4499", "#ddcc77"};
 
 // Points (1 / share of operations that are at least this slow, microseconds). The last is the
 // maximum.

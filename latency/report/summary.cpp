@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <functional>
 
 #include "latency/report/figures.h"
@@ -94,11 +95,12 @@ std::string memory_section(std::span<const Row> rows) {
                  });
 }
 
-std::string goal_section(std::span<const Row> rows) {
+std::string goal_section(std::span<const Goal> goals) {
   std::vector<Cells> lines = {{"workload", "figure", "measured", "goal"}};
-  for (const Goal& goal : evaluate_goals(rows)) {
+  for (const Goal& goal : goals) {
     lines.push_back(
-        {std::string(goal.workload), goal.figure, fmt::format("{:.5g}", goal.measured),
+        {goal.workload, goal.figure,
+         std::isnan(goal.measured) ? "none" : fmt::format("{:.4g}", goal.measured),
          fmt::format("{} {:.4g}", goal.bound == Bound::at_least ? ">=" : "<=", goal.limit),
          goal.met() ? "met" : "MISSED"});
   }
@@ -123,9 +125,11 @@ std::string verdict(std::span<const Row> rows) {
 
 }  // namespace
 
-std::string summary_text(std::span<const Row> rows) {
+std::string summary_text(std::span<const Row> rows, const Findings& findings) {
+  std::string notes;
+  for (const std::string& note : findings.notes) notes += note + '\n';
   return latency_section(rows) + stall_section(rows) + move_section(rows) + memory_section(rows) +
-         goal_section(rows) + verdict(rows);
+         goal_section(findings.goals) + notes + verdict(rows);
 }
 
 }  // namespace tandem::latency

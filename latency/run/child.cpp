@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,10 +13,10 @@
 #include <cstdio>
 #include <cstring>
 #include <exception>
-#include <memory>
 #include <new>
 #include <system_error>
-#include <type_traits>
+
+#include "latency/run/shared_memory.h"
 
 namespace tandem::latency {
 namespace {
@@ -27,20 +26,11 @@ struct Mailbox {
   std::optional<Measurement> measurement;
   std::array<char, 512> error{};
 };
-static_assert(std::is_trivially_copyable_v<Mailbox>);
 
 Mailbox* child_mailbox = nullptr;  // For the terminate handler, which takes no argument.
 
 void check(bool succeeded, const char* call) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), call);
-}
-
-auto map_mailbox() {
-  void* memory =
-      mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  check(memory != MAP_FAILED, "mmap");
-  const auto unmap = [](Mailbox* mailbox) { munmap(mailbox, sizeof(Mailbox)); };
-  return std::unique_ptr<Mailbox, decltype(unmap)>(new (memory) Mailbox, unmap);
 }
 
 [[noreturn]] void report_exception() {
@@ -87,7 +77,7 @@ bool await_end(int pipe, Nanos time_limit, const std::function<void(Nanos)>& tic
 
 Outcome run_in_child(const std::function<Measurement()>& work, Nanos time_limit,
                      const std::function<void(Nanos)>& tick) {
-  const auto mailbox = map_mailbox();
+  const auto mailbox = map_shared<Mailbox>(1);
   std::array<int, 2> ends{};
   check(pipe(ends.data()) == 0, "pipe");
   (void)std::fflush(nullptr);

@@ -9,20 +9,29 @@
 
 namespace tandem::latency {
 
-// A memory manager, by name.
-struct Manager {
-  std::string_view name;
-  bool in_default_run = false;
-  bool (*runs)(const Workload&) = nullptr;
-  Measurement (*measure)(const RunSpec&) = nullptr;  // Once in a process.
-};
-
 inline constexpr std::string_view kJemalloc = "jemalloc";
 inline constexpr std::string_view kJemallocHuge = "jemalloc-huge";
 inline constexpr std::string_view kAtomicSharedPtr = "atomic-shared_ptr";
 inline constexpr std::string_view kLiburcu = "liburcu";
 inline constexpr std::string_view kBoehm = "boehm";
 inline constexpr std::string_view kTandem = "tandem";
+
+// Whether a manager that needs other programs can run.
+struct Readiness {
+  bool installed = false;
+  std::string note;  // Their version, or what is missing.
+};
+
+// A memory manager, by name.
+struct Manager {
+  std::string_view name;
+  bool in_default_run = false;
+  bool (*runs)(const Workload&) = nullptr;
+  Measurement (*measure)(const RunSpec&) = nullptr;  // Once in a process.
+  Readiness (*prepare)() = nullptr;                  // If there is one: once, before any run.
+
+  [[nodiscard]] bool is_tandem() const { return name.starts_with(kTandem); }
+};
 
 // The runs of one workload on one manager.
 struct Row {

@@ -71,6 +71,22 @@ TEST(Crew, ThreadsMustAgreeOnTheChecksum) {
               HasSubstr("checksums differ"));
 }
 
+TEST(Crew, NumbersOperationsOnFromOneWindowToTheNext) {
+  Measurement first;
+  RunSpec spec = kSpec;
+  spec.earlier_windows = &first;
+  spec.windows = 2;
+  Subject subject;
+  const Measurement last = run_crew(spec, subject, [](unsigned, Worker& worker) {
+    Word digits = 0;
+    worker.measure([&](Word k) { digits = (10 * digits) + k; }, [](Word k) { return k < 3; });
+    worker.checksum = digits;
+  });
+  EXPECT_EQ(last.checksum, 12345);
+  EXPECT_EQ(first.recording.latency.count(), 6);
+  EXPECT_EQ(last.recording.latency.count(), 6);
+}
+
 template <Word kChecksum>
 constexpr Manager kGives = {.name = "fake", .measure = [](const RunSpec&) {
                               Measurement measurement;

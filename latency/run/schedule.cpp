@@ -7,6 +7,7 @@
 #include <map>
 
 #include "latency/run/child.h"
+#include "latency/run/shared_memory.h"
 
 namespace tandem::latency {
 namespace {
@@ -44,21 +45,27 @@ class Runner {
   Runner(const Schedule& schedule, const Progress& progress)
       : schedule_(schedule), progress_(progress) {}
 
-  void run(Row& row) {
-    const Outcome outcome = launch(*row.manager, row.spec);
+  void run(Row& row, unsigned windows) {
+    const auto earlier = map_shared<Measurement>(windows);
+    RunSpec spec = row.spec;
+    spec.earlier_windows = earlier.get();
+    spec.windows = windows;
+    const Outcome outcome = launch(*row.manager, spec);
     if (const auto* failure = std::get_if<Failure>(&outcome)) {
       row.failure = failure->reason;
       return;
     }
     const auto& measurement = std::get<Measurement>(outcome);
     if (row.workload().has_checksum()) row.failure = check(row.spec, measurement);
-    if (!row.failure) row.runs.push_back(measurement);
+    if (row.failure) return;
+    row.runs.insert(row.runs.end(), earlier.get(), earlier.get() + windows - 1);
+    row.runs.push_back(measurement);
   }
 
  private:
   [[nodiscard]] Outcome launch(const Manager& manager, const RunSpec& spec) const {
     return run_in_child([&] { return manager.measure(spec); },
-                        schedule_.time_limit + (2 * spec.window.length),
+                        schedule_.time_limit + (2 * spec.windows * spec.window.length),
                         [&](Nanos spent) { progress_.tick(spent); });
   }
 
@@ -89,12 +96,18 @@ class Runner {
 }  // namespace
 
 void run_rows(std::span<Row> rows, const Schedule& schedule) {
-  Progress progress(rows.size() * schedule.repeat);
+  const auto windows_of = [&](const Row& row) {
+    return schedule.share_set_up && !row.workload().moves_array() ? schedule.repeat : 1;
+  };
+  std::size_t runs = 0;
+  for (const Row& row : rows) runs += schedule.repeat / windows_of(row);
+  Progress progress(runs);
   Runner runner(schedule, progress);
   for (unsigned round = 0; round < schedule.repeat; ++round) {
     for (Row& row : rows) {
+      if (round * windows_of(row) >= schedule.repeat) continue;
       progress.begin(row);
-      if (!row.failure) runner.run(row);
+      if (!row.failure) runner.run(row, windows_of(row));
     }
   }
   progress.finish();

@@ -1,0 +1,129 @@
+#include "latency/goals/campaign.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "latency/goals/judge.h"
+#include "latency/report/figures.h"
+
+namespace tandem::latency {
+namespace {
+
+bool contains(const auto& items, const auto& item) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+const Workload& workload_named(std::string_view name) {
+  return *std::ranges::find(all_workloads(), name, &Workload::name);
+}
+
+}  // namespace
+
+Campaign::Campaign(const Settings& settings, std::vector<const Manager*> managers)
+    : settings_(settings), peers_(std::move(managers)) {
+  for (const Manager* manager : peers_) {
+    if (manager->is_tandem()) tandems_.push_back(manager);
+  }
+  std::erase_if(peers_, [](const Manager* manager) { return manager->is_tandem(); });
+  for (const Comparison& comparison : goal_table()) consider(comparison);
+  if (comparisons_.empty() || tandems_.empty()) {
+    throw std::invalid_argument(
+        "--goals: no goal is left; --managers needs tandem and what the chosen rows compare it "
+        "with, and the workloads must be in those rows");
+  }
+}
+
+void Campaign::consider(const Comparison& comparison) {
+  if (!settings_.goal_rows.empty() && !contains(settings_.goal_rows, comparison.row)) return;
+  if (!settings_.workloads.empty() && !contains(settings_.workloads, comparison.trial.workload)) {
+    return;
+  }
+  std::vector<const Manager*> rivals = peers_;
+  std::erase_if(rivals, [&](auto* peer) { return !contains(comparison.rivals, peer->name); });
+  if (rivals.empty() && !comparison.rivals.empty()) return;
+
+  comparisons_.push_back(comparison);
+  need(comparison.baseline, rivals.empty() ? tandems_ : rivals);
+  need(comparison.trial, tandems_);
+  if (comparison.trial.load == Load::open && !settings_.rate) need_pace(comparison.trial.pace);
+}
+
+void Campaign::need(const Trial& trial, const std::vector<const Manager*>& managers) {
+  auto entry = std::ranges::find(entries_, trial, &Entry::trial);
+  if (entry == entries_.end()) {
+    entries_.push_back({trial, name_of(trial), workload_named(trial.workload)});
+    entry = entries_.end() - 1;
+    entry->workload.name = entry->name;
+    if (trial.load == Load::tight) entry->workload.heap_bytes = entry->workload.heap_bytes / 5 * 3;
+  }
+  for (const Manager* manager : managers) {
+    if (manager->runs(entry->workload) && !contains(entry->managers, manager)) {
+      entry->managers.push_back(manager);
+    }
+  }
+}
+
+void Campaign::need_pace(std::string_view workload) {
+  const bool has_peer = std::ranges::any_of(
+      peers_, [&](const Manager* peer) { return peer->runs(workload_named(workload)); });
+  need({workload}, has_peer ? peers_ : tandems_);
+}
+
+void Campaign::add_rows(const Entry& entry) {
+  RunSpec spec = settings_.spec_for(entry.workload, goal_window(entry.workload));
+  spec.window.rate = 0;
+  if (entry.trial.load == Load::open) {
+    spec.window.rate = settings_.rate.value_or(half_of_best_rate(entry.trial.pace, rows_));
+  }
+  if (entry.workload.shares_index()) spec.threads = std::max(spec.threads, 2U);
+  spec.times_collector = std::ranges::any_of(comparisons_, [&](const Comparison& comparison) {
+    return (comparison.trial == entry.trial || comparison.baseline == entry.trial) &&
+           (comparison.quantity == Quantity::cycle_time ||
+            comparison.quantity == Quantity::copy_rate);
+  });
+  for (const Manager* manager : entry.managers) rows_.push_back({spec, manager});
+}
+
+void Campaign::run(Schedule schedule) {
+  schedule.share_set_up = true;
+  for (const bool open : {false, true}) {
+    const std::size_t done = rows_.size();
+    for (const Entry& entry : entries_) {
+      if ((entry.trial.load == Load::open) == open) add_rows(entry);
+    }
+    run_rows(std::span(rows_).subspan(done), schedule);
+  }
+}
+
+std::vector<Goal> Campaign::goals() const {
+  std::vector<Goal> goals;
+  for (const Comparison& comparison : comparisons_) {
+    for (const Manager* tandem : tandems_) {
+      if (!tandem->runs(workload_named(comparison.trial.workload))) continue;
+      goals.push_back(judge(comparison, tandem->name, rows_));
+    }
+  }
+  return goals;
+}
+
+std::vector<std::string> Campaign::caveats() const {
+  if (settings_.shrink > 1) return {"The workloads are shrunk, so these figures decide nothing."};
+  std::vector<std::string> caveats;
+  for (const Entry& entry : entries_) {
+    // These two leave too little garbage for a collection to be expected.
+    if (entry.workload.shares_index() || entry.workload.family == Family::chase) continue;
+    std::string names;
+    for (const Manager* manager : entry.managers) {
+      const Row* row = find_row(rows_, entry.name, manager->name);
+      const bool collects = manager->is_tandem() || contains(kOtherCollectors, manager->name);
+      if (collects && row != nullptr && medians_of(*row).collections < 1) {
+        (names += ' ') += manager->name;
+      }
+    }
+    if (!names.empty())
+      caveats.push_back(entry.name + ": most windows had no collection by" + names);
+  }
+  return caveats;
+}
+
+}  // namespace tandem::latency

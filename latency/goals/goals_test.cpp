@@ -1,0 +1,87 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "latency/goals/campaign.h"
+
+namespace tandem::latency::goals_test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A manager whose figures follow from its speed, the heap limit and the live data.
+template <int kSpeed>
+Measurement pretend(const RunSpec& spec) {
+  if (kSpeed == 0) throw std::runtime_error("it broke");
+  Measurement run;
+  run.checksum = spec.workload->checksum;
+  run.recording.operations_per_second = kSpeed * static_cast<double>(spec.heap_bytes() / kMiB);
+  run.recording.latency.add(Nanos(8ms) / std::max(kSpeed, 1));
+  run.recording.own_stalls.add(Nanos(8ms) / std::max(kSpeed, 1) * spec.workload->multiple);
+  if (spec.times_collector) {
+    run.cycle_time = 1ms * spec.workload->multiple;
+    run.move_time = 4s;
+    run.memcpy_time = 1s;
+  }
+  std::fill_n(spec.earlier_windows, spec.windows - 1, run);
+  run.counters.admission_waits = 3;  // In the last window alone, where a median would hide them.
+  return run;
+}
+
+template <int kSpeed>
+constexpr Manager manager(std::string_view name) {
+  return {name, true, [](const Workload&) { return true; }, pretend<kSpeed>};
+}
+
+constexpr Manager kOurs = manager<8>(kTandem);
+constexpr Manager kBrokenOurs = manager<0>(kTandem);
+constexpr Manager kManual = manager<4>(kJemallocHuge);
+constexpr Manager kSlowCollector = manager<1>(kBoehm);
+constexpr Manager kFastCollector = manager<2>("g1");
+constexpr Manager kBrokenCollector = manager<0>("zgc");
+
+std::string goals_text(Campaign& campaign) {
+  campaign.run({.repeat = 3, .time_limit = 100s});
+  std::string text;
+  for (const Goal& goal : campaign.goals()) {
+    text += testing::PrintToString(goal.measured) + (goal.met() ? " met " : " missed ") +
+            goal.workload + ", " + goal.figure + '\n';
+  }
+  return text;
+}
+
+TEST(Campaign, JudgesAgainstTheBestRivalThatRan) {
+  const Settings settings = {.workloads = {"ring", "ring-10x", "bigmove-1g"}};
+  Campaign campaign(settings,
+                    {&kManual, &kSlowCollector, &kBrokenCollector, &kFastCollector, &kOurs});
+  EXPECT_EQ(goals_text(campaign),
+            "2 met ring, rate: rate over jemalloc-huge's\n"
+            "4 met ring, collectors: rate over g1's\n"
+            "0.5 met ring@open, tail: p99.99 over jemalloc-huge's\n"
+            "0.25 missed ring@open, tail: worst own stall over g1's\n"
+            "3 missed ring@open, admission: admission waits, in all windows\n"
+            "0.6 missed ring@tight, admission: rate over that in ring\n"
+            "10 missed ring-10x@open, scale: worst own stall over that in ring@open\n"
+            "1 met bigmove-1g, scale: worst own stall over that in bigmove-1m\n"
+            "0.25 missed bigmove-1g, copy: rate of copying over memcpy's\n"
+            "10 met ring-10x@open, cycle: time of a cycle over that in ring@open\n");
+  for (const Row& row : campaign.rows()) {
+    // The best peer is jemalloc, at 4 x 500 a second.
+    EXPECT_EQ(row.spec.window.rate, row.workload().name.ends_with("@open") ? 1000 : 0);
+    EXPECT_EQ(row.runs.size(), row.manager == &kBrokenCollector ? 0 : 3);
+  }
+}
+
+TEST(Campaign, RunsOnlyWhatTheChosenRowsNeedAndMissesAGoalWithNoFigure) {
+  const Settings settings = {.workloads = {"ring"}, .goal_rows = {"rate"}};
+  Campaign campaign(settings, {&kManual, &kFastCollector, &kBrokenOurs});
+  EXPECT_EQ(goals_text(campaign), "nan missed ring, rate: rate over jemalloc-huge's\n");
+  EXPECT_EQ(campaign.rows().size(), 2);
+  EXPECT_THROW(Campaign(settings, {&kFastCollector, &kOurs}), std::invalid_argument);
+  EXPECT_THROW(Campaign(settings, {&kManual}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace tandem::latency::goals_test

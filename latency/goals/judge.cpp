@@ -1,0 +1,89 @@
+#include "latency/goals/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "latency/report/figures.h"
+
+namespace tandem::latency {
+namespace {
+
+std::string_view words_for(Quantity quantity) {
+  constexpr std::array kWords = {"rate",
+                                 "p99.99",
+                                 "worst own stall",
+                                 "admission waits, in all windows",
+                                 "rate of copying over memcpy's",
+                                 "time of a cycle"};
+  return kWords.at(static_cast<std::size_t>(quantity));
+}
+
+Figure read_quantity(Quantity quantity, const Row* row) {
+  if (row == nullptr) return std::nullopt;
+  const Figures medians = medians_of(*row);
+  switch (quantity) {
+    case Quantity::rate: return medians.operations_per_second;
+    case Quantity::p99_99: return medians.p99_99_us;
+    case Quantity::own_stall: return worst_own_stall_us(*row);
+    case Quantity::copy_rate: return ratio(medians.memcpy_us, medians.move_us);
+    case Quantity::cycle_time: return medians.cycle_us;
+    case Quantity::admission_waits: break;
+  }
+  double waits = 0;
+  for (const Measurement& run : row->runs) waits += figures_of(run).admission_waits.value_or(0);
+  return waits;
+}
+
+// The best figure among the rivals that ran, and whose it is.
+std::pair<Figure, std::string_view> best_rival(const Comparison& comparison,
+                                               std::span<const Row> rows) {
+  std::pair<Figure, std::string_view> best = {std::nullopt, "a peer"};
+  for (const std::string_view rival : comparison.rivals) {
+    const Figure figure =
+        read_quantity(comparison.quantity, find_row(rows, name_of(comparison.baseline), rival));
+    const bool higher_wins = comparison.quantity == Quantity::rate;
+    if (figure && (!best.first || (figure > best.first) == higher_wins)) best = {figure, rival};
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string name_of(const Trial& trial) {
+  constexpr std::array kSuffixes = {"", "@tight", "@open"};
+  return std::string(trial.workload) + kSuffixes.at(static_cast<std::size_t>(trial.load));
+}
+
+Goal judge(const Comparison& comparison, std::string_view tandem, std::span<const Row> rows) {
+  const Quantity quantity = comparison.quantity;
+  Figure figure = read_quantity(quantity, find_row(rows, name_of(comparison.trial), tandem));
+  std::string words = fmt::format("{}: {}", comparison.row, words_for(quantity));
+  if (!comparison.rivals.empty()) {
+    const auto [best, rival] = best_rival(comparison, rows);
+    figure = ratio(figure, best);
+    words += fmt::format(" over {}'s", rival);
+  } else if (comparison.baseline != comparison.trial) {
+    const std::string baseline = name_of(comparison.baseline);
+    figure = ratio(figure, read_quantity(quantity, find_row(rows, baseline, tandem)));
+    words += " over that in " + baseline;
+  }
+  if (tandem != kTandem) words += fmt::format(" ({})", tandem);
+  return {name_of(comparison.trial), words,
+          figure.value_or(std::numeric_limits<double>::quiet_NaN()), comparison.bound,
+          comparison.limit};
+}
+
+std::uint64_t half_of_best_rate(std::string_view workload, std::span<const Row> rows) {
+  double peers = 0;
+  double own = 0;
+  for (const Row& row : rows) {
+    if (row.workload().name != workload) continue;
+    double& best = row.manager->is_tandem() ? own : peers;
+    best = std::max(best, medians_of(row).operations_per_second.value_or(0) / row.spec.threads);
+  }
+  return static_cast<std::uint64_t>(std::max((peers > 0 ? peers : own) / 2, 1.0));
+}
+
+}  // namespace tandem::latency

@@ -1,0 +1,93 @@
+#include "latency/goals/table.h"
+
+namespace tandem::latency {
+namespace {
+
+using Table = std::vector<Comparison>;
+using Rivals = std::vector<std::string_view>;
+
+Rivals other_collectors() { return {kOtherCollectors.begin(), kOtherCollectors.end()}; }
+
+Trial paced(std::string_view workload, std::string_view pace) {
+  return {workload, Load::open, pace};
+}
+
+void add_rates(Table& table) {
+  const auto add = [&](std::string_view row, std::string_view workload, const Rivals& rivals,
+                       double least) {
+    table.push_back({row, Quantity::rate, {workload}, {workload}, rivals, Bound::at_least, least});
+  };
+  add("rate", "ring", {kJemallocHuge}, 1.0);
+  add("rate", "trees", {kJemallocHuge}, 5);
+  add("rate", "trees-kept", {kJemallocHuge}, 3);
+  add("rate", "cache", {kJemallocHuge}, 1.2);
+  add("rate", "bigarray-64m", {kJemallocHuge}, 1.4);
+  add("rate", "bigarray-1g", {kJemallocHuge}, 1.4);
+  for (const char* workload : {"ring", "trees", "trees-kept", "cache", "bigarray-64m",
+                               "bigarray-1g", "shared-readers", "chase"}) {
+    add("collectors", workload, other_collectors(), 1.1);
+  }
+  add("readers", "shared-readers", {kAtomicSharedPtr}, 5);
+  add("readers", "shared-readers", {kLiburcu}, 0.9);
+  add("chase", "chase", {kJemallocHuge}, 0.95);
+}
+
+void add_open_loops(Table& table) {
+  constexpr std::array kOpen = {"ring", "trees", "trees-kept", "cache", "bigarray-64m"};
+  for (const char* workload : kOpen) {
+    const Trial open = paced(workload, workload);
+    table.push_back({"tail", Quantity::p99_99, open, open, {kJemallocHuge}, Bound::at_most, 1.25});
+    table.push_back(
+        {"tail", Quantity::own_stall, open, open, other_collectors(), Bound::at_most, 0.1});
+  }
+  for (const char* workload : kOpen) {
+    const Trial open = paced(workload, workload);
+    const Trial tight = {workload, Load::tight};
+    table.push_back({"admission", Quantity::admission_waits, open, open, {}, Bound::at_most, 0});
+    table.push_back({"admission", Quantity::rate, tight, {workload}, {}, Bound::at_least, 0.7});
+  }
+}
+
+void add_sizes(Table& table) {
+  const auto add = [&](std::string_view row, Quantity quantity, Trial large, Trial small,
+                       double most) {
+    table.push_back({row, quantity, large, small, {}, Bound::at_most, most});
+  };
+  const Trial ring = paced("ring", "ring");
+  const Trial large_ring = paced("ring-10x", "ring");
+  const Trial trees = paced("trees-kept", "trees-kept");
+  const Trial large_trees = paced("trees-kept-10x", "trees-kept");
+  const Trial moves = {"bigmove-1g"};
+  add("scale", Quantity::own_stall, large_ring, ring, 2);
+  add("scale", Quantity::own_stall, large_trees, trees, 2);
+  add("scale", Quantity::own_stall, paced("bigarray-1g", "bigarray-1g"),
+      paced("bigarray-1m", "bigarray-1g"), 2);
+  add("scale", Quantity::own_stall, moves, {"bigmove-1m"}, 2);
+  table.push_back({"copy", Quantity::copy_rate, moves, moves, {}, Bound::at_least, 0.5});
+  add("cycle", Quantity::cycle_time, large_ring, ring, 12);
+  add("cycle", Quantity::cycle_time, large_trees, trees, 12);
+}
+
+}  // namespace
+
+std::vector<Comparison> goal_table() {
+  Table table;
+  add_rates(table);
+  add_open_loops(table);
+  add_sizes(table);
+  return table;
+}
+
+Nanos goal_window(const Workload& workload) {
+  using namespace std::chrono_literals;
+  switch (workload.family) {
+    case Family::shared_readers:
+    case Family::chase: return 250ms;
+    case Family::cache: return 1500ms;
+    case Family::bigmove: return 1s;
+    case Family::bigarray: return workload.array_bytes == 64 * kMiB ? 700ms : 1500ms;
+    default: return workload.multiple > 1 ? 1500ms : 500ms;
+  }
+}
+
+}  // namespace tandem::latency

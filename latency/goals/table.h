@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "latency/report/goals.h"
+
+namespace tandem::latency {
+
+// The names by which --rows chooses among the comparisons.
+inline constexpr std::array<std::string_view, 9> kGoalRows = {
+    "rate", "collectors", "readers", "chase", "tail", "admission", "scale", "copy", "cycle"};
+
+inline constexpr std::array<std::string_view, 5> kOtherCollectors = {kBoehm, "zgc", "shenandoah",
+                                                                     "g1", "go"};
+
+enum class Load : std::uint8_t {
+  closed,
+  tight,  // A closed loop, in a heap of 1.5 times the live data instead of 2.5.
+  open,   // At half of the best peer's closed-loop rate on the workload `pace`.
+};
+
+// A workload under a load.
+struct Trial {
+  std::string_view workload;
+  Load load = Load::closed;
+  std::string_view pace{};
+
+  bool operator==(const Trial&) const = default;
+};
+
+// What is compared. The best manager has the highest rate, and the lowest of the others.
+enum class Quantity : std::uint8_t {
+  rate,
+  p99_99,
+  own_stall,
+  admission_waits,  // Is no ratio.
+  copy_rate,        // Is a ratio within one run.
+  cycle_time,
+};
+
+// One goal: Tandem's figure in `trial`, over the best figure in `baseline`.
+struct Comparison {
+  std::string_view row;
+  Quantity quantity;
+  Trial trial;
+  Trial baseline;
+  std::vector<std::string_view> rivals;  // The managers in `baseline`. None means Tandem itself.
+  Bound bound;
+  double limit;
+};
+
+std::vector<Comparison> goal_table();
+
+// Long enough for a collector to finish a cycle, and short enough for the table to take minutes.
+Nanos goal_window(const Workload& workload);
+
+}  // namespace tandem::latency

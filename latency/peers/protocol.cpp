@@ -1,0 +1,134 @@
+#include "latency/peers/protocol.h"
+
+#include <algorithm>
+#include <deque>
+#include <sstream>
+#include <stdexcept>
+#include <string_view>
+
+namespace tandem::latency {
+namespace {
+
+// Empty if the peers do not have it.
+std::string_view name_among_peers(Family family) {
+  switch (family) {
+    case Family::ring: return "ring";
+    case Family::trees: return "trees";
+    case Family::trees_kept: return "trees-kept";
+    case Family::cache: return "cache";
+    case Family::bigarray: return "bigarray";
+    case Family::shared_readers: return "shared-readers";
+    case Family::chase: return "chase";
+    case Family::frag: return "frag";
+    default: return "";
+  }
+}
+
+class RecordReader {
+ public:
+  explicit RecordReader(const RunSpec& spec) : spec_(spec) {}
+
+  void read(const std::string& line) {
+    words_ = std::istringstream(line);
+    std::string tag;
+    if (!(words_ >> tag)) return;
+    if (tag == "bucket") {
+      const Nanos latency = time();
+      thread_.latency.add(latency, number());
+    } else if (tag == "stall") {
+      stalls_.push_back({.start = time(), .length = time(), .own = time(), .queued = time()});
+    } else if (tag == "thread") {
+      end_thread();
+    } else if (tag == "window") {
+      end_window();
+    } else if (tag == "released") {
+      released_ = number();
+    } else if (tag == "result") {
+      checksums_.push_back(number());
+      live_bytes_ += number();
+    }
+  }
+
+  Measurement finish() {
+    if (windows_.size() != spec_.windows || checksums_.size() != spec_.threads) {
+      throw std::runtime_error("the peer's report is incomplete");
+    }
+    if (std::ranges::min(checksums_) != std::ranges::max(checksums_)) {
+      throw std::runtime_error("the threads' checksums differ");
+    }
+    Measurement& last = windows_.back();
+    last.checksum = checksums_.front();
+    last.released_bytes = released_;
+    if (live_bytes_ != 0) last.live_bytes = live_bytes_;
+    std::copy(windows_.begin(), windows_.end() - 1, spec_.earlier_windows);
+    return last;
+  }
+
+ private:
+  std::uint64_t number() {
+    std::uint64_t value = 0;
+    if (!(words_ >> value)) throw std::runtime_error("a malformed record: " + words_.str());
+    return value;
+  }
+
+  Nanos time() {
+    const Nanos value(number());
+    if (value < Nanos{}) throw std::runtime_error("a negative time: " + words_.str());
+    return value;
+  }
+
+  void end_thread() {
+    thread_.conclude(stalls_, spec_.window.stall_threshold, time());
+    thread_.unserved = number();
+    window_.recording.merge(thread_);
+    thread_ = {};
+    stalls_.clear();
+  }
+
+  void end_window() {
+    const Nanos wall = time();
+    window_.cpu_cores = to_seconds(time()) / to_seconds(wall);
+    window_.counters.collections = number();
+    window_.counters.replacements = number();
+    window_.resident = {.current = number(), .peak = number()};
+    windows_.push_back(window_);
+    window_ = {};
+  }
+
+  const RunSpec& spec_;
+  std::istringstream words_;
+  Recording thread_;
+  std::deque<Stall> stalls_;
+  Measurement window_;
+  std::vector<Measurement> windows_;
+  std::vector<std::uint64_t> checksums_;
+  std::optional<std::uint64_t> released_;
+  std::uint64_t live_bytes_ = 0;
+};
+
+}  // namespace
+
+bool peers_run(const Workload& workload) { return !name_among_peers(workload.family).empty(); }
+
+std::vector<std::string> peer_arguments(const RunSpec& spec) {
+  using std::to_string;
+  return {std::string(name_among_peers(spec.workload->family)),
+          to_string(spec.workload->array_bytes),
+          to_string(spec.workload->multiple),
+          to_string(spec.halvings),
+          to_string(spec.warm_up()),
+          to_string(spec.threads),
+          to_string(spec.windows),
+          to_string(spec.window.length.count()),
+          to_string(spec.window.rate),
+          to_string(spec.window.stall_threshold.count())};
+}
+
+Measurement parse_peer_output(const RunSpec& spec, const std::string& output) {
+  RecordReader reader(spec);
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) reader.read(line);
+  return reader.finish();
+}
+
+}  // namespace tandem::latency
