@@ -1,6 +1,7 @@
 # libtandem: arch/, collector/ and the compiled part of mutator_api/.
 
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-memb)
+pkg_check_modules(TBB REQUIRED IMPORTED_TARGET tbb)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
@@ -20,7 +21,7 @@ function(tandem_add_library name)
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/collector/include>
            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/mutator_api/include>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU PkgConfig::ZLIB)
+  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU PkgConfig::TBB PkgConfig::ZLIB)
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
                                          -fvisibility-inlines-hidden -ftls-model=initial-exec)

@@ -27,7 +27,7 @@ set(toolchain -DCXX=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR})
 add_script_test(Package.InstalledTreeServesConsumers package/install_test.cmake
                 -DBUILD=${PROJECT_BINARY_DIR} ${toolchain}
                 -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DVERSION=${PROJECT_VERSION})
-add_script_test(Package.LibraryAloneNeedsOnlyLiburcu package/dependencies_test.cmake
+add_script_test(Package.LibraryAloneNeedsNoTestOrToolDependency package/dependencies_test.cmake
                 ${toolchain})
 
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)

@@ -11,6 +11,9 @@ namespace tandem::detail::arch {
 // `proc` and `sys` are found.
 std::size_t cgroup_memory_limit(const std::filesystem::path& root = "/");
 
+// The same for its CPU quota, in whole cores, rounded up.
+std::size_t cgroup_cpu_limit(const std::filesystem::path& root = "/");
+
 // `ulimit -v`.
 std::size_t address_space_limit();
 

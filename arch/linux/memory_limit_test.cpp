@@ -21,6 +21,7 @@ class CgroupLimit : public ::testing::Test {
     std::ofstream(root_ / path) << text;
   }
   [[nodiscard]] std::size_t limit() const { return cgroup_memory_limit(root_); }
+  [[nodiscard]] std::size_t cores() const { return cgroup_cpu_limit(root_); }
 
  private:
   std::filesystem::path root_ = ::testing::TempDir() + "tandem-cgroup-" + std::to_string(getpid());
@@ -57,6 +58,18 @@ TEST_F(CgroupLimit, IsFoundAtTheTopOfTheMountInAContainer) {
   write("proc/self/cgroup", "3:memory:/docker/not-mounted\n");
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n");
   EXPECT_EQ(limit(), 7000U);
+}
+
+TEST_F(CgroupLimit, OnCpuTimeIsRoundedUpToCores) {
+  write("proc/self/cgroup", "5:cpu,cpuacct:/a\n0::/b\n");
+  write("sys/fs/cgroup/cpu/a/cpu.cfs_period_us", "100000\n");
+  write("sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "-1\n");
+  write("sys/fs/cgroup/b/cpu.max", "max 100000\n");
+  EXPECT_EQ(cores(), SIZE_MAX);
+  write("sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "400000\n");
+  EXPECT_EQ(cores(), 4U);
+  write("sys/fs/cgroup/b/cpu.max", "150000 100000\n");
+  EXPECT_EQ(cores(), 2U);
 }
 
 }  // namespace

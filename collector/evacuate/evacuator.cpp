@@ -5,6 +5,7 @@
 #include "arch/cpu.h"
 #include "collector/heap/identity_hash.h"
 #include "collector/heap/points.h"
+#include "collector/threads/cpu_budget.h"
 #include "collector/threads/grace_periods.h"
 #include "collector/threads/handle_pool.h"
 
@@ -14,6 +15,14 @@ namespace {
 // An object that is held in every round is one that every Scope touches. It stays.
 constexpr int kRounds = 4;
 constexpr std::uint8_t kMostFailedMoves = 6;  // 2^6 cycles
+
+constexpr std::size_t kRegionsDealt = 4;
+constexpr std::size_t kBytesWorthSharing = std::size_t{1} << 20;
+
+bool is_unfinished(const Region& region) {
+  return region.chosen_to_move && region.live_bytes != 0 &&
+         region.current_space() == Space::copying;
+}
 
 }  // namespace
 
@@ -37,18 +46,15 @@ void* hold_or_forward(const RegionTable& table, StoredWord word, const Slot* slo
 template <class Function>
 void Evacuator::for_each_unfinished(Function function) {
   pool_.for_each_region([&](Region& region) {
-    if (region.chosen_to_move && region.live_bytes != 0 &&
-        region.current_space() == Space::copying) {
-      function(region);
-    }
+    if (is_unfinished(region)) function(region);
   });
 }
 
 void Evacuator::evacuate(std::size_t live_bytes) {
   if (live_bytes == 0) return;
-  bytes_left_ = live_bytes;
-  to_space_ = {};
-  is_out_of_room_ = false;
+  bytes_left_.set(live_bytes);
+  std::ranges::fill(to_spaces_, ToSpace{});
+  is_out_of_room_.store(false, std::memory_order_relaxed);
 
   // After the grace period, every plain pointer into these regions has a hold behind it.
   for_each_unfinished([this](const Region& region) {
@@ -59,15 +65,15 @@ void Evacuator::evacuate(std::size_t live_bytes) {
 
   for (int round = 1;; ++round) {
     hold_pinned_objects();
-    for_each_unfinished([this](Region& region) { move_objects(region); });
-    if (bytes_left_ == 0 || is_out_of_room_ || round == kRounds) break;
+    move_unheld_objects();
+    if (bytes_left_.get() == 0 || is_out_of_room() || round == kRounds) break;
     clear_holds();
     reach(Point::holds_cleared);
     grace_periods.wait();
   }
 
   for_each_unfinished([this](Region& region) {
-    if (is_out_of_room_) return;
+    if (is_out_of_room()) return;
     region.failed_moves = std::min<std::uint8_t>(region.failed_moves + 1, kMostFailedMoves);
     region.retry_cycle = pool_.cycle() + (1U << region.failed_moves);
   });
@@ -90,34 +96,57 @@ void Evacuator::clear_holds() {
   });
 }
 
-void Evacuator::move_objects(Region& region) {
+// The workers deal out the regions by their numbers.
+void Evacuator::move_unheld_objects() {
+  Counter dealt;
+  const auto move_some = [&](std::size_t worker) {
+    const std::size_t end = pool_.touched_memory().size() / kRegionBytes;
+    for (std::size_t first = 0; (first = dealt.add(kRegionsDealt) - kRegionsDealt) < end;) {
+      pool_.for_each_region({first, kRegionsDealt}, [&](Region& region) {
+        if (is_unfinished(region)) move_objects(region, to_spaces_[worker]);
+      });
+    }
+  };
+  if (bytes_left_.get() < kBytesWorthSharing && !pool_.poisons()) {
+    for_each_unfinished([this](Region& region) { move_objects(region, to_spaces_.front()); });
+  } else {
+    crew_.run_copies(move_some);
+  }
+}
+
+void Evacuator::move_objects(Region& region, Buffer& to_space) {
+  const std::size_t bytes_before = region.live_bytes;
   std::size_t moved = 0;
   table_.for_each_reached_object(region, [&](Object* object) {
     const Header header = header_of(object).peek();
-    if (is_out_of_room_ || header.has(Header::kHeld) || !try_move(object, header)) return;
+    if (is_out_of_room() || header.has(Header::kHeld) || !try_move(object, header, to_space))
+      return;
     // The marks now list what is left. No mutator reads them between traces.
     table_.mark_bit(object).clear();
     region.live_bytes -= header.cell_bytes();
-    bytes_left_ -= header.cell_bytes();
     pool_.poison({reinterpret_cast<std::byte*>(object), header.payload_bytes()});
     ++moved;
   });
+  bytes_left_.subtract(bytes_before - region.live_bytes);
   counters_.objects_moved.add(moved);
+  cpu_budget.keep();
 }
 
-bool Evacuator::try_move(Object* object, Header header) {
+bool Evacuator::try_move(Object* object, Header header, Buffer& to_space) {
   const bool stores_hash = header.has(Header::kHashed) && !header.has(Header::kHashStored);
   const Header new_header = stores_hash ? header.with(Header::kHashStored) : header;
   const std::size_t cell_bytes = new_header.cell_bytes();
   const std::size_t alignment = header.type().alignment;
 
-  Object* copy = to_space_.bump(cell_bytes, alignment);
+  Object* copy = to_space.bump(cell_bytes, alignment);
   if (copy == nullptr) {
-    to_space_ = space_.new_buffer(cell_bytes, alignment, bytes_left_ + kGranuleBytes,
-                                  Colour::from_space, Taker::collector);
-    copy = to_space_.bump(cell_bytes, alignment);
-    is_out_of_room_ = copy == nullptr;
-    if (is_out_of_room_) return false;
+    to_space = space_.new_buffer(cell_bytes, alignment, bytes_left_.get() + kGranuleBytes,
+                                 Colour::from_space, Taker::collector);
+    copy = to_space.bump(cell_bytes, alignment);
+    if (copy == nullptr) {
+      is_out_of_room_.store(true, std::memory_order_relaxed);
+      return false;
+    }
   }
 
   // A Scope may take a hold and start writing at any moment. The copy is then thrown away.
@@ -131,7 +160,7 @@ bool Evacuator::try_move(Object* object, Header header) {
   reach(Point::object_copied);
 
   if (header_of(object).try_forward(header, copy)) return true;
-  to_space_.cursor = address_of(copy);
+  to_space.cursor = address_of(copy);
   return false;
 }
 

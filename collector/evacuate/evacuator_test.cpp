@@ -119,6 +119,7 @@ TEST_P(Evacuation, NeverShowsTheOldAddressInAStaleSlot) {
   });
   SteeredThread collector = steer_compaction(heap);
   collector.run_to(Point::evacuation_over);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the copy is the test
   const Root<Node> copied_outside_a_scope = copies[0];
 
   const Scope scope;

@@ -42,6 +42,7 @@ constexpr std::size_t divide_up(std::size_t amount, std::size_t unit) {
 // The counts behind tandem::Stats.
 struct Counters {
   Counter cycles;
+  Counter young_cycles;
   Counter live_bytes;
   Counter objects_moved;
   Counter large_objects_moved;

@@ -31,6 +31,9 @@ enum class Point : std::uint8_t {
   gate_seen_empty,  // the compare-and-swap that closes it is next
   gate_closed,      // the forwarding word is not swapped yet
   body_swapped,
+  // The collector, with a nursery.
+  nursery_opened,
+  regions_promoted,  // their stores are remembered from now on, and the grace period is next
   cycle_over,
   // A mutator.
   before_hold,
@@ -44,6 +47,7 @@ enum class Point : std::uint8_t {
   found_gate_closed,
   execution_stream_full,
   history_stream_full,
+  slot_log_full,
   carving_region,  // it has a region to itself
 };
 inline constexpr std::size_t kPointCount = static_cast<std::size_t>(Point::carving_region) + 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -84,11 +85,24 @@ class RegionPool {
   // Calls `function(Region&)` for the first region of each run that is in use.
   template <class Function>
   void for_each_region(Function function) const {
-    for (std::size_t index = 0, end = high_water_.get(); index < end; ++index) {
-      const Space space = table_[index].current_space();
-      if (space != Space::none && space != Space::continuation) function(table_[index]);
-    }
+    for_each_region({0, table_.size()}, function);
   }
+  template <class Function>
+  void for_each_region(BitRange within, Function function) const {
+    const std::size_t end = std::min(within.end(), high_water_.get());
+    for_each_word({within.first, saturating_subtract(end, within.first)},
+                  [&](std::size_t word, std::uint64_t mask) {
+                    if (is_focused_on_young_) mask &= table_.young_word(word);
+                    for (; mask != 0; mask &= mask - 1) {
+                      Region& region = table_[(word * kWordBits) + lowest_bit(mask)];
+                      const Space space = region.current_space();
+                      if (space != Space::none && space != Space::continuation) function(region);
+                    }
+                  });
+  }
+
+  // The collector's. During a young cycle those two pass over the old regions, 64 at a step.
+  void focus_on_young(bool is_focused) { is_focused_on_young_ = is_focused; }
 
   void start_cycle(std::uint32_t cycle) { cycle_.set(cycle); }
   [[nodiscard]] std::uint32_t cycle() const { return static_cast<std::uint32_t>(cycle_.get()); }
@@ -131,6 +145,7 @@ class RegionPool {
   const std::size_t to_space_reserve_;
   std::size_t kept_regions_ = 0;
   bool is_locked_ = false;
+  bool is_focused_on_young_ = false;
 
   AtomicBitmap free_;
   AtomicBitmap committed_;  // a bit changes only while its region is claimed from `free_`

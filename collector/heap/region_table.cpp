@@ -21,4 +21,12 @@ RegionTable::~RegionTable() {
   }
 }
 
+void RegionTable::make_all_old() const {
+  for (std::size_t index = 0; index < divide_up(size_, kWordBits); ++index) {
+    for (std::uint64_t word = young_.word(index); word != 0; word &= word - 1) {
+      make_old(regions_[(index * kWordBits) + lowest_bit(word)]);
+    }
+  }
+}
+
 }  // namespace tandem::detail

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "arch/linux/pages.h"
+#include "collector/heap/atomic_bitmap.h"
 #include "collector/heap/region.h"
 #include "tandem/detail/header.h"
 #include "tandem/detail/slot.h"
@@ -83,7 +84,24 @@ class RegionTable {
     return static_cast<std::uintptr_t>(word) - address_of(base_) < size_ * kRegionBytes;
   }
 
+  // Relaxed, all of these. A region is young before any reference to it is published. The nursery
+  // opens and closes before a change of phase, and a grace period follows make_old().
+  [[nodiscard]] bool has_nursery() const { return has_nursery_.load(std::memory_order_relaxed); }
+  void set_nursery(bool exists) const { has_nursery_.store(exists, std::memory_order_relaxed); }
+  // These two mean something only while there is a nursery. A word outside the heap is neither.
+  [[nodiscard]] bool is_young(StoredWord word) const { return contains(word) && young_bit(word); }
+  [[nodiscard]] bool is_old(StoredWord word) const { return contains(word) && !young_bit(word); }
+  [[nodiscard]] std::uint64_t young_word(std::size_t index) const { return young_.word(index); }
+  void make_young(const Region& region) const { young_.set({index_of(region), 1}); }
+  void make_old(const Region& region) const { young_.try_take({index_of(region), 1}); }
+  void make_all_old() const;
+
   // The rest take an address in the heap.
+
+  // During a trace. A young one takes every old object to be alive.
+  [[nodiscard]] bool counts_as_reached(const Object* object) const {
+    return (has_nursery() && !young_bit(stored_word(object))) || mark_bit(object).is_set();
+  }
 
   // The first region of the run that holds `pointer`.
   [[nodiscard]] Region& region_of(const void* pointer) const {
@@ -133,6 +151,11 @@ class RegionTable {
   [[nodiscard]] std::size_t offset_of(const void* pointer) const {
     return address_of(pointer) - address_of(base_);
   }
+  [[nodiscard]] bool young_bit(StoredWord word) const {
+    const std::size_t index =
+        (static_cast<std::uintptr_t>(word) - address_of(base_)) >> kRegionShift;
+    return (young_.word(index / kWordBits) & bit(index)) != 0;
+  }
   [[nodiscard]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap,
                                  const Object* object) const {
     const std::size_t offset = offset_of(object);
@@ -147,6 +170,8 @@ class RegionTable {
   std::byte* base_;
   Region* regions_;
   RegionBits* bits_;
+  mutable AtomicBitmap young_{size_};
+  mutable std::atomic<bool> has_nursery_{false};
 };
 
 }  // namespace tandem::detail

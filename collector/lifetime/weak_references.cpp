@@ -43,7 +43,7 @@ void* WeakReferences::lock(WeakCell& cell, Mutator& mutator) {
   // A destructor may make a cell for a dying object, and at the end of a Heap reached objects die.
   if (header_of(object).peek().has(Header::kInert)) return nullptr;
   // A Scope that does not record either holds up the next trace, or came after the clearing.
-  if (!mutator.phase.records() || table.mark_bit(object).is_set()) return target;
+  if (!mutator.phase.records() || table.counts_as_reached(object)) return target;
   reach(Point::locking_unreached);
   if (!tracer_.ending().try_reopen()) {
     cell.clear();  // as the collector is about to, unless only a dying object has the cell

@@ -21,7 +21,8 @@ struct StatsMetric {
 
 constexpr auto kStatsMetrics = std::to_array<StatsMetric>({
     {"cycles_total", &Stats::cycles, "Cycles that have ended."},
-    {"live_bytes", &Stats::live_bytes, "What the last trace reached."},
+    {"young_cycles_total", &Stats::young_cycles, "Those that traced only the nursery."},
+    {"live_bytes", &Stats::live_bytes, "What the last full trace reached."},
     {"committed_bytes", &Stats::committed_bytes, "Memory held from the OS."},
     {"max_heap_bytes", &Stats::max_heap_bytes, "The cap on committed memory."},
     {"external_bytes", &Stats::external_bytes, "What Externals count."},

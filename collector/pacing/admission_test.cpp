@@ -173,5 +173,25 @@ TEST_P(SlowScope, IsReportedByNameOnOneLineAndHoldsUpNoOtherThread) {
   caller.join();
 }
 
+TEST_P(SlowScope, IsReportedIfItOpensWhileTheCollectorIsWaitingAlready) {
+  Options watchful = options();
+  watchful.slow_scope_threshold = std::chrono::milliseconds(1);
+  Heap heap(watchful);
+  const auto dawdle = [](const char* name) {
+    return steer_mutator(Point::carving_region, [name] {
+      pthread_setname_np(pthread_self(), name);
+      make_array<char>(100'000);
+    });
+  };
+  SteeredThread early = dawdle("early");
+  std::thread caller([&] { heap.collect(); });
+  EXPECT_TRUE(contains(reports.take(), "early"));
+  SteeredThread late = dawdle("late");
+  EXPECT_TRUE(contains(reports.take(), "late"));
+  early.finish();
+  late.finish();
+  caller.join();
+}
+
 }  // namespace
 }  // namespace tandem::test

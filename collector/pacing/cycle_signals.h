@@ -20,6 +20,16 @@ class CycleSignals {
   }
   [[nodiscard]] bool is_requested() const { return is_requested_.load(std::memory_order_relaxed); }
 
+  // A young cycle is neither a start nor a sweep: a thread that waits for memory needs a full one.
+  void request_young() {
+    if (is_young_requested_.load(std::memory_order_relaxed)) return;
+    is_young_requested_.store(true, std::memory_order_relaxed);
+    bell.ring();
+  }
+  bool take_young_request() {
+    return is_young_requested_.exchange(false, std::memory_order_relaxed);
+  }
+
   // Acquire, so that a request made next does not take the one that this start has met for its own.
   [[nodiscard]] std::uint32_t starts() const { return starts_.load(std::memory_order_acquire); }
   [[nodiscard]] std::uint32_t sweeps() const { return sweeps_.load(std::memory_order_relaxed); }
@@ -55,6 +65,7 @@ class CycleSignals {
 
  private:
   std::atomic<bool> is_requested_{false};
+  std::atomic<bool> is_young_requested_{false};
   std::atomic<std::uint32_t> starts_{0};
   std::atomic<std::uint32_t> sweeps_{0};
   std::atomic<std::uint32_t> closed_at_sweep_{0};

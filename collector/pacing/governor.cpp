@@ -17,6 +17,7 @@ Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait
       pacer_(pool.capacity_bytes()),
       observed_at_(arch::Clock::now()),
       last_cycle_end_(observed_at_) {
+  note_nursery_closed();
   publish();
 }
 
@@ -24,8 +25,13 @@ void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t 
   note_mutator_cpu();
   const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
   const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
-  if (is_short) cpu_budget.waive();
-  if (allocated_.add(bytes) >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {
+  if (is_short) {
+    short_allocations_.add();
+    cpu_budget.waive();
+  }
+  const std::size_t allocated = allocated_.add(bytes);
+  if (allocated >= young_trigger_.get()) cycle_signals.request_young();
+  if (allocated >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {
     cycle_signals.request();
   }
   // Half of the floor, so that the pager is woken for several steps at once.
@@ -44,6 +50,7 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   const arch::Time now = arch::Clock::now();
   observe(now);
   allocated_at_cycle_start_ = allocated_.get();
+  note_nursery_closed();
   external_memory.added_since_cycle.set(0);
   running_ = {.start = now,
               .start_cpu_time = arch::thread_cpu_time(),
@@ -71,7 +78,9 @@ void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
                         .retained_bytes = retained,
                         .freed_bytes = saturating_subtract(cycle.used_bytes, retained),
                         .evacuated_bytes = evacuated_bytes,
-                        .was_periodic = cycle.is_periodic});
+                        .was_periodic = cycle.is_periodic,
+                        .was_short = short_allocations_.get() != 0});
+  short_allocations_.set(0);
   publish();
   // Evacuated regions need one more cycle, even if the program never runs again.
   if (evacuated_bytes != 0) program_activity.note();
@@ -81,6 +90,42 @@ std::size_t Governor::tolerated_waste(std::size_t live_bytes) {
   const std::lock_guard lock(mutex_);
   last_tolerance_ = {.live_bytes = live_bytes, .waste_bytes = pacer_.tolerated_waste(live_bytes)};
   return last_tolerance_.waste_bytes;
+}
+
+bool Governor::should_open_nursery() {
+  const std::lock_guard lock(mutex_);
+  if (!nursery_pacer_.should_open(pacer_.allocation_budget())) return false;
+  allocated_at_young_start_ = allocated_.get();
+  young_trigger_.set(allocated_at_young_start_ + nursery_pacer_.budget(pacer_));
+  return true;
+}
+
+void Governor::begin_young_cycle() {
+  const std::lock_guard lock(mutex_);
+  young_trigger_.set(SIZE_MAX);
+  const std::size_t before = std::exchange(allocated_at_young_start_, allocated_.get());
+  nursery_bytes_ = allocated_at_young_start_ - before;
+  young_start_cpu_time_ = arch::thread_cpu_time();
+  if (is_pager_idle_) program_activity.bell.ring();  // it watches for slow Scopes
+}
+
+bool Governor::end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes,
+                               bool is_typical) {
+  const std::lock_guard lock(mutex_);
+  allocated_at_cycle_start_ += net_freed_bytes;
+  observe(arch::Clock::now());
+  publish();
+  const bool pays = !is_typical || nursery_pacer_.observe(
+                                       {.cpu_time = arch::thread_cpu_time() - young_start_cpu_time_,
+                                        .allocated_bytes = nursery_bytes_,
+                                        .surviving_bytes = surviving_bytes});
+  if (pays) young_trigger_.set(allocated_at_young_start_ + nursery_pacer_.budget(pacer_));
+  return pays;
+}
+
+void Governor::note_slot_log_overflow() {
+  const std::lock_guard lock(mutex_);
+  nursery_pacer_.observe_overflow();
 }
 
 Governor::Advice Governor::tick() {

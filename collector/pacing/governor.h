@@ -8,6 +8,7 @@
 #include "arch/linux/clock.h"
 #include "collector/heap/region_pool.h"
 #include "collector/pacing/admission.h"
+#include "collector/pacing/nursery_pacer.h"
 #include "collector/pacing/pacer.h"
 
 namespace tandem::detail {
@@ -43,6 +44,14 @@ class Governor {
                                last_reserve());
   }
 
+  // For the collector, in a plan that has a nursery.
+  bool should_open_nursery();  // in a full cycle
+  void begin_young_cycle();
+  // `net_freed_bytes` puts off the next full cycle. Returns whether young cycles still pay.
+  bool end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes, bool is_typical);
+  void note_slot_log_overflow();
+  void note_nursery_closed() { young_trigger_.set(SIZE_MAX); }
+
   // For the pager. Requests a cycle if one is due.
   Advice tick();
 
@@ -65,11 +74,17 @@ class Governor {
   const RegionPool& pool_;
   AdmissionControl admission_;
   Counter allocated_;
-  Counter trigger_;  // the value of `allocated_` that starts a cycle; SIZE_MAX during one
+  Counter trigger_;        // the value of `allocated_` that starts a cycle; SIZE_MAX during one
+  Counter young_trigger_;  // likewise; SIZE_MAX without a nursery too
+  Counter short_allocations_;
   Counter ready_floor_;
 
   std::mutex mutex_;  // the collector and the pager take it, and no mutator
   Pacer pacer_;
+  NurseryPacer nursery_pacer_;
+  std::size_t allocated_at_young_start_ = 0;
+  std::size_t nursery_bytes_ = 0;  // allocated between the last two of those
+  arch::Duration young_start_cpu_time_{};
   arch::Time observed_at_;
   std::size_t observed_bytes_ = 0;
   std::size_t allocated_at_cycle_start_ = 0;

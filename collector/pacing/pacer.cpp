@@ -30,6 +30,8 @@ constexpr Pacer::Seconds kKeepAhead = 1s;
 
 constexpr int kLongestBackOff = 6;  // 2^6 periods
 
+constexpr int kVainWaitsBorne = 8;
+
 }  // namespace
 
 void Pacer::observe_allocation(std::size_t bytes, Seconds interval) {
@@ -40,6 +42,11 @@ void Pacer::observe_allocation(std::size_t bytes, Seconds interval) {
 }
 
 void Pacer::observe_cycle(const Cycle& cycle) {
+  if (cycle.freed_bytes + cycle.evacuated_bytes >= kRegionBytes / 4) {
+    vain_waits_ = 0;
+  } else if (cycle.was_short) {
+    vain_waits_ = std::min(vain_waits_ + 1, kVainWaitsBorne + 40);
+  }
   last_ = cycle;
   cycle_time_ = std::max(cycle.wall_time, (cycle_time_ + cycle.wall_time) / 2);
   const bool futile = cycle.freed_bytes + cycle.evacuated_bytes < headroom(cycle.live_bytes);
@@ -51,11 +58,15 @@ std::size_t Pacer::allocated_in(Seconds time) const {
       std::min(bytes_per_second_ * time.count(), static_cast<double>(last_.capacity_bytes)));
 }
 
+std::size_t Pacer::allocation_worth(Seconds cpu_time) const {
+  return allocated_in(cpu_time / kCpuShare);
+}
+
 bool Pacer::is_allocating() const { return allocated_in(kKeepAhead) >= kRegionBytes; }
 
 // Memory buys CPU time: the faster the program allocates, the more garbage is let pile up.
 std::size_t Pacer::headroom(std::size_t live_bytes) const {
-  return std::clamp(allocated_in(last_.cpu_time / kCpuShare), std::max(live_bytes / 10, 8 * kMiB),
+  return std::clamp(allocation_worth(last_.cpu_time), std::max(live_bytes / 10, 8 * kMiB),
                     std::max(2 * live_bytes, 64 * kMiB));
 }
 
@@ -95,10 +106,12 @@ std::size_t Pacer::ready_ceiling(std::size_t used_bytes) const {
 }
 
 // A part of the room that collection can make, so that a heap that is really full reaches bad_alloc
-// in a few cycles, and does not crawl towards it.
+// in a few cycles, and does not crawl towards it. Some of that room may be in size classes that the
+// program has no use for, so the reserve also halves with each further wait that is in vain.
 std::size_t Pacer::reserve() const {
   const std::size_t kept = saturating_subtract(last_.retained_bytes, last_.evacuated_bytes);
-  return std::min(last_.capacity_bytes / 4, saturating_subtract(last_.capacity_bytes, kept) / 3);
+  return std::min(last_.capacity_bytes / 4, saturating_subtract(last_.capacity_bytes, kept) / 3) >>
+         std::max(vain_waits_ - kVainWaitsBorne, 0);
 }
 
 std::optional<Pacer::Seconds> Pacer::admission_delay(std::size_t bytes, std::size_t available_bytes,
@@ -106,8 +119,8 @@ std::optional<Pacer::Seconds> Pacer::admission_delay(std::size_t bytes, std::siz
                                                      Seconds expected_cycle_time) {
   if (available_bytes >= reserve_bytes) return Seconds::zero();
   if (available_bytes <= reserve_bytes / 2) return std::nullopt;
-  return expected_cycle_time * static_cast<double>(bytes) /
-         static_cast<double>(available_bytes - (reserve_bytes / 2));
+  const std::size_t paced_bytes = available_bytes - (reserve_bytes / 2);
+  return expected_cycle_time * static_cast<double>(bytes) / static_cast<double>(paced_bytes);
 }
 
 }  // namespace tandem::detail

@@ -21,6 +21,7 @@ class Pacer {
     std::size_t freed_bytes = 0;
     std::size_t evacuated_bytes = 0;  // of regions that the next cycle can free
     bool was_periodic = false;        // started by the passing of time, not by allocation
+    bool was_short = false;           // threads were waiting for admission
   };
 
   explicit Pacer(std::size_t capacity_bytes) { last_.capacity_bytes = capacity_bytes; }
@@ -31,7 +32,10 @@ class Pacer {
   // What may be allocated between the start of the last cycle and the start of the next.
   [[nodiscard]] std::size_t allocation_budget() const;
 
-  // The same for bytes outside the heap, of which `external_bytes` are from before that cycle.
+  // The allocation over which work of `cpu_time` takes the collector's share of a core.
+  [[nodiscard]] std::size_t allocation_worth(Seconds cpu_time) const;
+
+  // The budget for bytes outside the heap, of which `external_bytes` are from before that cycle.
   [[nodiscard]] std::size_t external_budget(std::size_t external_bytes) const;
 
   // How long after the last cycle to run another if the program has done anything at all.
@@ -65,6 +69,7 @@ class Pacer {
   double bytes_per_second_ = 0;
   Seconds cycle_time_{0.001};
   int futile_cycles_ = 0;  // periodic ones, in a row
+  int vain_waits_ = 0;  // cycles in a row that threads waited for, and that freed next to nothing
 };
 
 }  // namespace tandem::detail

@@ -157,5 +157,20 @@ TEST_F(PacerTest, AProgramThatStopsKeepsOnlyTheFloorCommitted) {
   EXPECT_EQ(program.pacer.ready_ceiling(100 * kMega), 4 * kMega);
 }
 
+TEST(Pacer, GivesUpAReserveThatWaitingDoesNotRefill) {
+  constexpr std::size_t kCapacity = std::size_t{16} << 20;
+  Pacer::Cycle cycle{.capacity_bytes = kCapacity, .retained_bytes = kCapacity / 2};
+  Pacer pacer(kCapacity);
+  for (int count = 0; count < 100; ++count) pacer.observe_cycle(cycle);
+  const std::size_t whole = pacer.reserve();
+  EXPECT_EQ(whole, kCapacity / 6);
+  cycle.was_short = true;
+  for (int count = 0; count < 100; ++count) pacer.observe_cycle(cycle);
+  EXPECT_EQ(pacer.reserve(), 0U);
+  cycle.freed_bytes = kCapacity / 8;
+  pacer.observe_cycle(cycle);
+  EXPECT_EQ(pacer.reserve(), whole);
+}
+
 }  // namespace
 }  // namespace tandem::detail

@@ -62,13 +62,19 @@ void Pager::report_lock_failure() {
       "RLIMIT_MEMLOCK (ulimit -l) to cover max_heap_bytes and all else that the process locks");
 }
 
+// liburcu may also wait for a Scope that opened after the grace period began, so the watch goes on.
 void Pager::report_slow_scopes() {
-  const std::uint64_t grace_period = grace_periods.sequence();
-  const arch::Duration waited = grace_periods.waited(arch::Clock::now());
-  if (waited < slow_scope_threshold_ || grace_period == reported_grace_period_) return;
-  const auto threads = grace_periods.stragglers();
-  if (grace_periods.sequence() != grace_period) return;
-  reported_grace_period_ = grace_period;
+  const arch::Time start = grace_periods.waiting_since();
+  if (start == arch::Time::max()) return;
+  if (start != watch_.grace_period_start) {
+    watch_ = {.grace_period_start = start, .since = start, .until = grace_periods.sequence()};
+  }
+  const arch::Duration waited = arch::Clock::now() - watch_.since;
+  if (waited < slow_scope_threshold_) return;
+  const auto threads = grace_periods.stragglers(watch_.from, watch_.until);
+  if (grace_periods.waiting_since() != start) return;
+  watch_.from = std::exchange(watch_.until, grace_periods.advance_sequence());
+  watch_.since = arch::Clock::now();
 
   const std::string duration = std::to_string(waited / std::chrono::milliseconds(1)) + " ms";
   for (const auto& [thread, place] : threads) {

@@ -21,6 +21,14 @@ class Pager {
   ~Pager();
 
  private:
+  // The Scopes that will be reported if they are still open after the threshold.
+  struct Watch {
+    arch::Time grace_period_start = arch::Time::max();
+    arch::Time since;
+    std::uint64_t from = 0;  // by GracePeriods::sequence()
+    std::uint64_t until = 0;
+  };
+
   void run();
   bool adjust_memory(const Governor::Advice& advice);
   void report_lock_failure();
@@ -30,7 +38,7 @@ class Pager {
   Governor& governor_;
   const Reporter& reporter_;
   const arch::Duration slow_scope_threshold_;
-  std::uint64_t reported_grace_period_ = 0;
+  Watch watch_;
   bool reported_lock_failure_ = false;
   std::atomic<bool> is_stopping_{false};  // published by the bell
   std::thread thread_;

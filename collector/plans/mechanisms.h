@@ -5,6 +5,7 @@
 
 #include "collector/checkpoint/body_mover.h"
 #include "collector/evacuate/evacuator.h"
+#include "collector/generations/nursery.h"
 #include "collector/heap/region_pool.h"
 #include "collector/heap/reporter.h"
 #include "collector/lifetime/finalization.h"
@@ -26,6 +27,10 @@ struct Mechanisms {
   // A whole trace, after which the spaces may be swept.
   void trace(Dead dead);
 
+  // A trace of the nursery. It returns false, in the middle of the trace, if a store was not
+  // remembered; trace() must follow at once then.
+  bool trace_young();
+
   // After the spaces have been swept: lets waiting threads in.
   static void end_sweeping();
 
@@ -40,8 +45,10 @@ struct Mechanisms {
   CopyingSpace copying{pool};
   MarkSweepSpace mark_sweep{pool};
   BodySpace bodies{pool};
-  Tracer tracer{pool, counters};
-  Evacuator evacuator{pool, copying, counters};
+  Crew crew;
+  Tracer tracer;
+  Evacuator evacuator{pool, copying, counters, crew};
+  Nursery nursery;
   BodyMover body_mover{pool, bodies, counters};
   WeakReferences weak_references{pool, tracer};
   Finalizers finalizers;

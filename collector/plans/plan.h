@@ -25,9 +25,12 @@ struct Reclaimed {
 struct CollectorPlan {
   Space movable_objects;
   Reclaimed (*reclaim)(Mechanisms& parts, const MoveGoal& goal);
+  // What follows a young trace; null if the plan never opens the nursery.
+  Nursery::Outcome (*reclaim_young)(Mechanisms& parts, const MoveGoal& goal) = nullptr;
 };
 
 extern const CollectorPlan kMovingPlan;
 extern const CollectorPlan kNonMovingPlan;
+extern const CollectorPlan kGenerationalPlan;
 
 }  // namespace tandem::detail

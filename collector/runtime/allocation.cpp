@@ -94,6 +94,15 @@ void* allocate_fixed(std::size_t cell_bytes, std::size_t alignment) {
   return object;
 }
 
+void* allocate_finalizable(std::size_t cell_bytes, std::size_t alignment) {
+  if (allocating_thread().phase.remembers()) return allocate_fixed(cell_bytes, alignment);
+  Buffer buffer{this_thread.cursor, this_thread.limit};
+  Object* object = buffer.bump(cell_bytes, alignment);
+  if (object == nullptr) return allocate_movable_slowly(cell_bytes, alignment);
+  this_thread.cursor = buffer.cursor;
+  return object;
+}
+
 void* allocate_large_array(const TypeInfo& type, std::size_t length, Contents contents) {
   Mutator& mutator = allocating_thread();
   Runtime& runtime = Runtime::current();

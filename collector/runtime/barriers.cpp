@@ -4,6 +4,7 @@
 #include <string>
 
 #include "collector/heap/identity_hash.h"
+#include "collector/pacing/cycle_signals.h"
 #include "collector/runtime/runtime.h"
 #include "collector/threads/grace_periods.h"
 
@@ -13,11 +14,16 @@ void* hold_or_forward(StoredWord word, const Slot* slot) noexcept {
   return hold_or_forward(Runtime::current().parts.pool.table(), word, slot);
 }
 
-void record_store(const void* pointer) {
+void record_store(const Slot& slot, const void* pointer) {
   if (pointer == nullptr) return;
   require_scope("storing a reference");
-  Runtime::current().parts.tracer.recollection().record(stored_word(pointer),
-                                                        this_thread.mutator->stream);
+  Mutator& mutator = *this_thread.mutator;
+  Mechanisms& parts = Runtime::current().parts;
+  if (mutator.phase.records())
+    parts.tracer.recollection().record(stored_word(pointer), mutator.stream);
+  if (mutator.phase.remembers() && parts.nursery.remembered().note_store(slot, pointer, mutator)) {
+    cycle_signals.request_young();
+  }
 }
 
 // The Scope may go on using a pointer that it got from the Pin, so the load leaves a hold behind.

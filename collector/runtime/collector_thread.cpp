@@ -21,6 +21,8 @@ constexpr int kCompactionRounds = 12;
 // At the end of a Heap, destructors may make new objects that have destructors.
 constexpr int kFinalRounds = 16;
 
+constexpr std::uint64_t kStressedJobsPerFull = 7;
+
 constinit thread_local bool is_the_collector = false;
 
 }  // namespace
@@ -77,9 +79,15 @@ CollectorThread::Job CollectorThread::next_job() {
     std::unique_lock lock(mutex_);
     run_errands(lock);
     if (is_stopping_) return Job::none;
-    if (wanted_ != Job::none || stress_ || cycle_signals.is_requested()) {
+    Job paced = cycle_signals.take_young_request() ? Job::young : Job::none;
+    if (stress_) paced = jobs_started_ % kStressedJobsPerFull == 0 ? Job::collect : Job::young;
+    if (cycle_signals.is_requested() || (stress_ && !parts_.nursery.is_open()))
+      paced = Job::collect;
+    is_paced_job_ = wanted_ == Job::none && !stress_;
+    const Job job = std::max(std::exchange(wanted_, Job::none), heeds_pacer_ ? paced : Job::none);
+    if (job != Job::none) {
       ++jobs_started_;
-      return std::max(std::exchange(wanted_, Job::none), Job::collect);
+      return job;
     }
   }
 }
@@ -88,18 +96,57 @@ void CollectorThread::run() {
   is_the_collector = true;
   parts_.pool.serve_this_thread();
   for (Job job{}; (job = next_job()) != Job::none;) {
-    if (job == Job::compact) {
-      compact();
-    } else if (stress_) {
-      cycle({.amount = MoveGoal::Amount::everything, .first_cycle = parts_.pool.cycle() + 1});
-    } else {
-      cycle({.amount = MoveGoal::Amount::what_pays});
-    }
+    run_job(job);
     const std::lock_guard lock(mutex_);
     ++jobs_finished_;
     job_finished_.notify_all();
   }
   close_heap();
+}
+
+void CollectorThread::heed_pacer(bool heeds) {
+  const std::lock_guard lock(mutex_);
+  heeds_pacer_ = heeds;
+  cycle_signals.bell.ring();
+}
+
+void CollectorThread::run_job(Job job) {
+  const MoveGoal goal{
+      .amount = stress_ ? MoveGoal::Amount::everything : MoveGoal::Amount::what_pays,
+      .first_cycle = parts_.pool.cycle() + 1};
+  if (job == Job::compact) {
+    compact();
+  } else if (job == Job::collect) {
+    cycle(goal);
+  } else if (parts_.nursery.is_open() && !young_cycle(goal)) {
+    if (is_paced_job_) parts_.governor.note_slot_log_overflow();
+    cycle(goal);
+  }
+}
+
+// Returns false if only a full cycle will do.
+bool CollectorThread::young_cycle(const MoveGoal& goal) {
+  if (parts_.nursery.remembered().is_incomplete()) return false;
+  const TimedWait timed(Wait::cycle);
+  log_.begin_cycle();
+  avoid_mutator_cpus();
+  parts_.pool.start_cycle(parts_.pool.cycle() + 1);
+  parts_.governor.begin_young_cycle();
+  if (!parts_.trace_young()) return false;
+  cycle_signals.take_young_request();  // it was for the log that this trace has emptied
+  const Nursery::Outcome outcome = plan_.reclaim_young(parts_, goal);
+  parts_.pool.focus_on_young(false);
+  cpu_budget.keep();
+  if (!parts_.governor.end_young_cycle(
+          parts_.tracer.marker().live_bytes(),
+          saturating_subtract(outcome.freed_bytes, outcome.copied_bytes), is_paced_job_)) {
+    parts_.nursery.close();
+  }
+  parts_.counters.cycles.add();
+  parts_.counters.young_cycles.add();
+  log_.end_cycle("young");
+  reach(Point::cycle_over);
+  return true;
 }
 
 // Here, and not on the Heap's owner, whose own seccomp filter may refuse membarrier.

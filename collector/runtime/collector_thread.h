@@ -17,7 +17,7 @@ namespace tandem::detail {
 class CollectorThread {
  public:
   // A larger job serves the requests for the smaller ones too.
-  enum class Job : std::uint8_t { none, collect, compact };
+  enum class Job : std::uint8_t { none, young, collect, compact };
 
   CollectorThread(Mechanisms& parts, const CollectorPlan& plan, bool stress);
   CollectorThread(const CollectorThread&) = delete;
@@ -33,6 +33,9 @@ class CollectorThread {
   // moved, and passes on what it throws. Slots may hold old addresses then.
   void run_between_cycles(const std::function<void()>& errand);
 
+  // For tests. While it does not, only callers start cycles.
+  void heed_pacer(bool heeds);
+
   // Whether the caller is that thread, as in a function of the host's that it calls.
   static bool is_this_thread();
 
@@ -40,6 +43,8 @@ class CollectorThread {
   void run();
   void run_errands(std::unique_lock<std::mutex>& lock);
   Job next_job();
+  void run_job(Job job);
+  bool young_cycle(const MoveGoal& goal);
   void compact();
   void close_heap();
   Reclaimed cycle(const MoveGoal& goal, Dead dead = Dead::unreached);
@@ -55,6 +60,8 @@ class CollectorThread {
   std::uint64_t jobs_started_ = 0;
   std::uint64_t jobs_finished_ = 0;
   std::vector<std::packaged_task<void()>> errands_;
+  bool heeds_pacer_ = true;
+  bool is_paced_job_ = false;  // the collector's own: no caller asked for the present one
   bool is_stopping_ = false;
   std::thread thread_;
 };

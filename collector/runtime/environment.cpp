@@ -70,7 +70,8 @@ std::optional<bool> parse_switch(std::string_view text) {
 std::optional<Plan> parse_plan(std::string_view text) {
   return look_up<Plan>(text, {{"moving", Plan::moving},
                               {"non_moving", Plan::non_moving},
-                              {"non-moving", Plan::non_moving}});
+                              {"non-moving", Plan::non_moving},
+                              {"generational", Plan::generational}});
 }
 
 template <class Number>
@@ -121,7 +122,9 @@ void apply_environment(Options& options) {
   constexpr const char* kDuration = "a whole number with ns, us, ms or s, such as 50ms";
   override_from("TANDEM_MAX_HEAP_BYTES", options.max_heap_bytes, parse_bytes, kBytes);
   override_from("TANDEM_STRESS", options.stress, parse_switch, kSwitch);
-  override_from("TANDEM_PLAN", options.plan, parse_plan, "moving or non_moving");
+  override_from("TANDEM_PLAN", options.plan, parse_plan, "moving, non_moving or generational");
+  override_from("TANDEM_WORKERS", options.workers, parse_number<std::size_t>,
+                "a whole number from 0 to 256");
   override_from("TANDEM_MAX_ADMISSION_WAIT", options.max_admission_wait, parse_duration, kDuration);
   override_from("TANDEM_HUGE_PAGES", options.huge_pages, parse_switch, kSwitch);
   override_from("TANDEM_SLOW_SCOPE_THRESHOLD", options.slow_scope_threshold, parse_duration,

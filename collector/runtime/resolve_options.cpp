@@ -42,6 +42,8 @@ void check_thread_options(const Options& options) {
   require(priority == 0 || !options.collector_nice,
           "collector_nice means nothing to a thread that has a collector_realtime_priority; give "
           "only one of them");
+  require(options.workers <= 256, "workers (TANDEM_WORKERS) is " + std::to_string(options.workers) +
+                                      "; give from 1 to 256, or 0 to follow the cores");
   const double budget = options.collector_cpu_budget;
   require(budget == 0 || (budget >= 0.01 && budget <= static_cast<double>(arch::kMaxCpus)),
           "collector_cpu_budget (TANDEM_COLLECTOR_CPU_BUDGET) is out of range; give from 0.01 to "
@@ -57,8 +59,8 @@ Options resolve_options(Options options) {
       options.max_heap_bytes >= kSmallestHeapBytes && options.max_heap_bytes <= kLargestHeapBytes,
       "max_heap_bytes (TANDEM_MAX_HEAP_BYTES) is " + std::to_string(options.max_heap_bytes) +
           "; give from 4 MiB to 1 TiB, or 0 for the default");
-  require(options.plan == Plan::moving || options.plan == Plan::non_moving,
-          "plan is not a tandem::Plan; give Plan::moving or Plan::non_moving");
+  require(options.plan <= Plan::generational,
+          "plan is not a tandem::Plan; give Plan::moving, Plan::non_moving or Plan::generational");
   require(
       options.max_admission_wait >= nanoseconds::zero() &&
           options.max_admission_wait <= kLongestDuration,

@@ -28,6 +28,11 @@ void require_collector(const char* operation) {
   }
 }
 
+const CollectorPlan& plan_for(Plan plan) {
+  if (plan == Plan::generational) return kGenerationalPlan;
+  return plan == Plan::moving ? kMovingPlan : kNonMovingPlan;
+}
+
 void require_may_wait(const char* operation) {
   require_collector(operation);
   if (this_thread.scope_depth != 0) {
@@ -55,7 +60,7 @@ constinit Runtime* Runtime::current_ = nullptr;
 Runtime::Runtime(Options resolved)
     : number(++heaps_started),
       options(std::move(resolved)),
-      plan(options.plan == Plan::moving ? kMovingPlan : kNonMovingPlan),
+      plan(plan_for(options.plan)),
       parts(options) {
   rcu::adapt_to_sandbox();
   program_activity.forget();
@@ -182,7 +187,8 @@ Stats Runtime::stats() const {
           .allocated_bytes = parts.governor.allocated_bytes(),
           .max_heap_bytes = options.max_heap_bytes,
           .external_bytes = external_memory.total.get(),
-          .finalizers_pending = parts.finalizers.pending()};
+          .finalizers_pending = parts.finalizers.pending(),
+          .young_cycles = counters.young_cycles.get()};
 }
 
 }  // namespace tandem::detail

@@ -26,6 +26,9 @@ class Runtime {
 
   void collect();
   void compact();
+  // For tests: one young cycle, if there is a nursery; and whether any cycle may start unasked.
+  void collect_young() { collector_->run_and_wait(CollectorThread::Job::young); }
+  void heed_pacer(bool heeds) { collector_->heed_pacer(heeds); }
   void drain_finalizers();
   // For a thread outside a Scope, which `operation` names in errors. See CollectorThread.
   static void run_between_cycles(const char* operation,

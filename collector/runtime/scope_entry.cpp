@@ -39,7 +39,7 @@ namespace {
   mutator.admission = entry.admission;
   mutator.scope_bytes = 0;
   this_thread.limit = mutator.buffer_end;
-  this_thread.stores_are_plain = !phase.records();
+  this_thread.stores_are_plain = !phase.records() && !phase.remembers();
   this_thread.scope_depth = 1;
   return true;
 }

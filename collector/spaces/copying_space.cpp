@@ -9,20 +9,44 @@ namespace {
 // A smaller hole would cost more in refills than it is worth; it can hold any inline array.
 constexpr std::size_t kSmallestHoleLines = 8;
 
+constexpr std::uint8_t kOldList = 0;
+constexpr std::uint8_t kYoungList = 1;
+
 }  // namespace
 
 Buffer CopyingSpace::new_buffer(std::size_t cell_bytes, std::size_t alignment,
                                 std::size_t wanted_bytes, Colour colour, Taker taker) {
   const std::size_t least = cell_bytes + std::max(alignment, kGranuleBytes);
-  const Bytes memory = carve({.least_bytes = least,
-                              .most_bytes = std::max(least, wanted_bytes),
-                              .list = 0,
-                              .run_length = 1,
-                              .colour = colour,
-                              .taker = taker})
-                           .memory;
+  const auto carve_in = [&](std::uint8_t list) {
+    return carve({.least_bytes = least,
+                  .most_bytes = std::max(least, wanted_bytes),
+                  .list = list,
+                  .run_length = 1,
+                  .colour = colour,
+                  .taker = taker,
+                  .is_young = list == kYoungList})
+        .memory;
+  };
+  Bytes memory;
+  if (taker == Taker::mutator && table_.has_nursery()) memory = carve_in(kYoungList);
+  if (memory.empty()) memory = carve_in(kOldList);
   if (memory.empty()) return {};
   return {address_of(memory.data()) + kGranuleBytes, address_of(memory.data()) + memory.size()};
+}
+
+void CopyingSpace::sweep_young(const std::function<Fate(Region&)>& fate_of) {
+  sweep_each(std::span(lists_).subspan(kYoungList), [&](Region& region) {
+    // One that a mutator was carving all through the last full sweep is old, and on this list.
+    if (!table_.is_young(stored_word(table_.memory(region).data()))) return;
+    const Fate fate = fate_of(region);
+    if (fate == Fate::freed) {
+      table_.make_old(region);
+      pool_.free(region);
+      return;
+    }
+    if (pool_.poisons()) poison_dead(region);
+    if (fate == Fate::filled_on) put_back(region);
+  });
 }
 
 std::size_t CopyingSpace::dead_bytes() const {

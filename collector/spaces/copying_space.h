@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "collector/spaces/line_space.h"
 
@@ -25,14 +26,21 @@ struct Buffer {
 // Small objects that may move, allocated by bumping a pointer.
 class CopyingSpace final : public LineSpace {
  public:
-  explicit CopyingSpace(RegionPool& pool) : LineSpace(pool, Space::copying, 1) {}
+  explicit CopyingSpace(RegionPool& pool) : LineSpace(pool, Space::copying, 2) {}
 
-  // A buffer of about `wanted_bytes` that can hold the given object. It is empty at the cap.
+  // A buffer of about `wanted_bytes` that can hold the given object. It is empty at the cap. A
+  // mutator's is young if there is a nursery, unless only old regions have room.
   Buffer new_buffer(std::size_t cell_bytes, std::size_t alignment, std::size_t wanted_bytes,
                     Colour colour, Taker taker);
 
   // After a trace: about what its sweep will give back to the pool.
   [[nodiscard]] std::size_t dead_bytes() const;
+
+  enum class Fate : std::uint8_t { freed, kept, filled_on };
+
+  // After a young trace: asks `fate_of` about each young region. The holes in those that stay are
+  // not reused, so that the objects of a region are of one age.
+  void sweep_young(const std::function<Fate(Region&)>& fate_of);
 
  private:
   [[nodiscard]] LineSet reusable_lines(const Region& region) const override;

@@ -28,6 +28,7 @@ LineSpace::Carved LineSpace::carve(const Request& request) {
   run.region->list = request.list;
   run.region->free_lines.insert({0, kLinesPerRegion});
   run.region->free_bytes = run.region->bytes();
+  if (request.is_young) table_.make_young(*run.region);
   adopt(*run.region);
   return {carve_from(*run.region, request), run.is_zeroed};
 }
@@ -101,6 +102,7 @@ void LineSpace::sweep(MoveChoice& choice) {
 }
 
 void LineSpace::reopen(Region& region) {
+  if (space_ == Space::copying) region.list = 0;  // a full cycle leaves nothing young
   region.free_lines = reusable_lines(region);
   region.free_bytes = region.free_lines.size() * region.line_bytes();
   put_back(region);

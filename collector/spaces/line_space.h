@@ -27,6 +27,7 @@ class LineSpace : public SpaceBase {
     std::size_t run_length;  // of a new run, if one is needed and the pool can spare it
     Colour colour;
     Taker taker;
+    bool is_young = false;  // of a new run
   };
 
   struct Carved {

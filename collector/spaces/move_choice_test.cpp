@@ -149,7 +149,9 @@ TEST_P(Spaces, MoveSparseObjectsAndBodiesInOrdinaryCycles) {
     population.keep_one_in(7);
     heap.collect();
     EXPECT_EQ(moved() != moved_before, moves());
-    EXPECT_EQ(population.regions().size() * kRegionBytes < 4 * kMiB, moves());
+    // The live data, and the waste that the pacer tolerates: an eighth of the cap at most.
+    const std::size_t allowed = (12 * kMiB / 7) + (heap.stats().max_heap_bytes / 8);
+    EXPECT_EQ(population.regions().size() * kRegionBytes <= allowed, moves());
     EXPECT_TRUE(population.is_intact());
   }
 }

@@ -31,11 +31,17 @@ class SpaceBase {
   // mutator is carving is passed over until the next cycle.
   template <class Function>
   void sweep_each(Function sweep_region) {
-    for (OpenRegions& list : lists_) list.begin_sweep();
+    sweep_each(lists_, sweep_region);
+  }
+
+  // The same, if only `lists` have regions of interest.
+  template <class Function>
+  void sweep_each(std::span<OpenRegions> lists, Function sweep_region) {
+    for (OpenRegions& list : lists) list.begin_sweep();
     pool_.for_each_region([&](Region& region) {
       if (region.current_space() == space_ && region.is_closed()) sweep_region(region);
     });
-    for (OpenRegions& list : lists_) {
+    for (OpenRegions& list : lists) {
       while (Region* region = list.pop_unswept(table_)) {
         region->close();
         sweep_region(*region);

@@ -44,31 +44,44 @@ class Reports {
   std::deque<std::string> lines_;
 };
 
-enum class Mode : std::uint8_t { moving, non_moving, moving_stress, non_moving_stress };
+// The plans in their own order, and then the same under `stress`.
+enum class Mode : std::uint8_t {
+  moving,
+  non_moving,
+  generational,
+  moving_stress,
+  non_moving_stress,
+  generational_stress
+};
 
 inline std::string mode_name(const ::testing::TestParamInfo<Mode>& mode) {
-  constexpr std::array kNames{"moving", "non_moving", "moving_stress", "non_moving_stress"};
+  constexpr std::array kNames{"moving",        "non_moving",        "generational",
+                              "moving_stress", "non_moving_stress", "generational_stress"};
   return kNames.at(static_cast<std::size_t>(mode.param));
 }
 
-inline auto moving_plan() { return ::testing::Values(Mode::moving); }
-inline auto both_plans() { return ::testing::Values(Mode::moving, Mode::non_moving); }
+inline auto moving_plan() { return ::testing::Values(Mode::moving, Mode::generational); }
+inline auto every_plan() {
+  return ::testing::Values(Mode::moving, Mode::non_moving, Mode::generational);
+}
+inline auto both_plans() { return every_plan(); }
 inline auto every_mode() {
-  return ::testing::Values(Mode::moving, Mode::non_moving, Mode::moving_stress,
-                           Mode::non_moving_stress);
+  return ::testing::Values(Mode::moving, Mode::non_moving, Mode::generational, Mode::moving_stress,
+                           Mode::non_moving_stress, Mode::generational_stress);
 }
 
 // For tests that make their own Heap.
 class ModeFixture : public ::testing::TestWithParam<Mode> {
  public:
-  static bool moves() { return GetParam() == Mode::moving || GetParam() == Mode::moving_stress; }
+  static Plan plan() { return static_cast<Plan>(static_cast<int>(GetParam()) % 3); }
+  static bool moves() { return plan() != Plan::non_moving; }
   static bool is_stressed() { return GetParam() >= Mode::moving_stress; }
 
   // Admission is patient, so that a slow machine cannot make a test meet the cap.
   Options options(std::size_t cap_bytes = 32 * kMiB) {
     return {.max_heap_bytes = cap_bytes,
             .stress = is_stressed(),
-            .plan = moves() ? Plan::moving : Plan::non_moving,
+            .plan = plan(),
             .max_admission_wait = std::chrono::minutes(1),
             .slow_scope_threshold = std::chrono::hours(1),
             .report = [this](std::string_view line) { reports.add(line); }};

@@ -1,7 +1,5 @@
 #include "collector/threads/grace_periods.h"
 
-#include <algorithm>
-
 #include "arch/linux/loader.h"
 #include "collector/heap/waits.h"
 #include "collector/threads/mutator.h"
@@ -31,16 +29,12 @@ void GracePeriods::wait() {
   avoid_mutator_cpus();  // the running threads have just shown where they are
 }
 
-arch::Duration GracePeriods::waited(arch::Time now) const {
-  return now - std::min(now, waiting_since_.load(std::memory_order_relaxed));
-}
-
-std::vector<GracePeriods::Straggler> GracePeriods::stragglers() const {
+std::vector<GracePeriods::Straggler> GracePeriods::stragglers(std::uint64_t from,
+                                                              std::uint64_t until) const {
   std::vector<Straggler> found;
-  const std::uint64_t present = sequence();
   all_mutators().for_each([&](const Mutator& mutator) {
     const std::uint64_t opened = mutator.scope_sequence.get();
-    if (opened == 0 || opened >= present) return;
+    if (opened == 0 || opened < from || opened >= until) return;
     const auto id = static_cast<arch::ThreadId>(mutator.thread_id.get());
     std::string thread = "thread \"" + arch::thread_name(id) + "\" (id " + std::to_string(id) + ")";
     // The file's name may be in a plug-in, which can go as soon as the Scope has ended.

@@ -25,19 +25,23 @@ class GracePeriods {
   // The same, for what the calling thread has done before Scopes that open from now on.
   void note_publication() const { sanitizer::release(&waiting_since_); }
 
-  // What a Scope notes at its entry: odd while a grace period is waiting, and never 0.
-  [[nodiscard]] std::uint64_t sequence() const { return sequence_.get() + 2; }
+  // What a Scope notes at its entry, in place of the time. It is never 0, and it grows at the start
+  // and the end of each grace period, and at each call of advance_sequence().
+  [[nodiscard]] std::uint64_t sequence() const { return sequence_.get() + 1; }
+  std::uint64_t advance_sequence() { return sequence_.add() + 1; }
 
-  // How long the present grace period has waited; zero if there is none.
-  [[nodiscard]] arch::Duration waited(arch::Time now) const;
+  // When the present grace period began; Time::max() if there is none.
+  [[nodiscard]] arch::Time waiting_since() const {
+    return waiting_since_.load(std::memory_order_relaxed);
+  }
 
   struct Straggler {
     std::string thread;
     std::string place;  // where it opened its Scope; empty if Tandem did, as for a destructor
   };
 
-  // Each thread whose Scope has been open since before the present grace period.
-  [[nodiscard]] std::vector<Straggler> stragglers() const;
+  // Each thread whose Scope opened while sequence() was at least `from` and below `until`.
+  [[nodiscard]] std::vector<Straggler> stragglers(std::uint64_t from, std::uint64_t until) const;
 
  private:
   // For reports only, so relaxed.

@@ -111,6 +111,7 @@ void latch_phase(Mutator& mutator, Phase phase) {
   this_thread.cursor = this_thread.floor = mutator.buffer_end = 0;
   mutator.buffer_bytes /= 4;
   mutator.cell_caches = {};
+  mutator.slot_stream = {};
 }
 
 }  // namespace tandem::detail

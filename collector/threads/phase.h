@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "collector/heap/invariant.h"
@@ -13,6 +14,7 @@ enum class Colour : std::uint8_t { from_space, live };
 // Where the collector is in its cycle. A Scope latches the phase at its entry, and keeps it.
 //
 //   closed <-> idle -> recording -> tracing -> sweeping -> idle
+//                   recording <- tracing                 a young trace starts over as a full one
 class Phase {
  public:
   enum class Step : std::uint8_t {
@@ -28,6 +30,9 @@ class Phase {
   [[nodiscard]] Colour colour() const {
     return step_ == Step::tracing || step_ == Step::sweeping ? Colour::live : Colour::from_space;
   }
+  // Whether stores of young objects in old slots are noted, and in which of two logs.
+  [[nodiscard]] bool remembers() const { return remembers_; }
+  [[nodiscard]] std::size_t slot_log() const { return slot_log_; }
   // Allocation buffers last for one era (invariant one-colour-buffers).
   [[nodiscard]] std::uint64_t era() const { return era_; }
 
@@ -36,6 +41,14 @@ class Phase {
     Phase phase = *this;
     phase.step_ = next;
     if (phase.colour() != colour() || next == Step::closed) ++phase.era_;
+    if (next == Step::tracing) phase.slot_log_ = !slot_log_;
+    if (next == Step::closed) phase.remembers_ = false;
+    return phase;
+  }
+
+  [[nodiscard]] Phase remembering(bool remembers) const {
+    Phase phase = *this;
+    phase.remembers_ = remembers;
     return phase;
   }
 
@@ -52,14 +65,16 @@ class Phase {
     switch (step_) {
       case Step::idle: return next == Step::recording || next == Step::closed;
       case Step::recording: return next == Step::tracing;
-      case Step::tracing: return next == Step::sweeping;
+      case Step::tracing: return next == Step::sweeping || next == Step::recording;
       case Step::sweeping:
       case Step::closed: return next == Step::idle;
     }
     return false;
   }
 
-  std::uint64_t era_ : 56 = 0;
+  std::uint64_t era_ : 54 = 0;
+  bool remembers_ : 1 = false;
+  bool slot_log_ : 1 = false;
   Step step_ : 8 = Step::closed;
 };
 
@@ -73,6 +88,11 @@ class PhaseWord {
   void advance(Phase::Step next) {
     phase_.store(load().then(next), std::memory_order_release);
     fire_probe(next);
+  }
+
+  // Release as above.
+  void set_remembering(bool remembers) {
+    phase_.store(load().remembering(remembers), std::memory_order_release);
   }
 
   // Makes later Scopes drop their threads' buffers. Release as above.

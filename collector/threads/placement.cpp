@@ -43,6 +43,8 @@ void age_mutator_cpus() {
   }
 }
 
+std::size_t count_spare_cpus(const arch::CpuSet& cpus) { return (cpus & ~mutator_cpus()).count(); }
+
 void avoid_mutator_cpus() {
   struct Own {
     arch::CpuSet busy, allowed, chosen;

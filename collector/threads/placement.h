@@ -17,6 +17,9 @@ void age_mutator_cpus();
 // For Tandem's threads: narrows the caller's affinity to choose_cpus() of what it was given.
 void avoid_mutator_cpus();
 
+// Those of `cpus` on which no mutator has been seen lately.
+std::size_t count_spare_cpus(const arch::CpuSet& cpus);
+
 // If mutators use more than half of the cores, the scheduler knows better than we do.
 inline arch::CpuSet choose_cpus(const arch::CpuSet& allowed, const arch::CpuSet& busy) {
   const arch::CpuSet quiet = allowed & ~busy;

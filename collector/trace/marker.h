@@ -2,37 +2,38 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <deque>
 #include <utility>
 
-#include "collector/heap/region_table.h"
-#include "collector/heap/side_memory.h"
-#include "collector/trace/reached_cells.h"
-#include "collector/trace/recollection.h"
-#include "tandem/detail/large_array.h"
-#include "tandem/detail/slot_sink.h"
+#include "collector/trace/mark_worker.h"
 
 namespace tandem::detail {
 
-// Marks all that some objects reach, and heals the slots that it passes. Its memory is fixed: what
-// does not fit on its stack goes to the recollection.
-class Marker final : private SlotSink {
+// Marks all that some objects reach, and heals the slots that it passes. The collector's thread
+// calls it, and it brings in the crew when there is enough to do.
+class Marker {
  public:
-  Marker(const RegionTable& table, Recollection& recollection, std::size_t stack_entries)
-      : table_(table), recollection_(recollection), stack_(stack_entries) {}
+  struct Settings {
+    std::size_t stack_entries;
+    std::size_t work_before_sharing;  // waking the crew costs as much as this many scans
+  };
+
+  Marker(const RegionTable& table, Recollection& recollection, Crew& crew, Settings settings);
+  Marker(const Marker&) = delete;
+  Marker& operator=(const Marker&) = delete;
 
   void begin_trace();
 
   // Heals `slot`, and returns its object; null if it refers to none.
-  Object* heal(const Slot& slot) const;
+  Object* heal(const Slot& slot) const { return heal_slot(team_.table, slot); }
 
   [[nodiscard]] bool has_reached(const Object* object) const {
-    return table_.mark_bit(object).is_set();
+    return team_.table.counts_as_reached(object);
   }
 
   // Each adds to the work for drain().
-  void shade(Object* object);
-  void shade_from(const Slot& slot);
+  void shade(Object* object) { own().shade(object); }
+  void shade_from(const Slot& slot) { own().shade_from(slot); }
 
   // Marks until neither it nor the recollection has anything left. Returns false if there was
   // nothing to mark from the start.
@@ -57,19 +58,18 @@ class Marker final : private SlotSink {
   [[nodiscard]] ReachedCells& reached_cells() { return cells_; }
 
  private:
-  void consume(std::span<const Slot* const> slots) override;
-  void drain_stack();
-  void scan(Object* object);
-  void scan_cell(WeakCell& cell, Strength strength);
-  void scan_piece_of_array();
+  MarkWorker& own() { return workers_.front(); }
+  void scan_in_parallel();
+  void take_findings(MarkWorker& worker);
+  void scan_cell(WeakCell& cell);
 
-  const RegionTable& table_;
-  Recollection& recollection_;
-  SideVector<Object*> stack_;  // marked, and not scanned yet
-  std::size_t depth_ = 0;
-  LargeArray* unscanned_arrays_ = nullptr;
-  LargeArray* live_arrays_ = nullptr;
+  const std::size_t work_before_sharing_;
   ReachedCells cells_;
+  MarkWorker::Team team_;
+  // The first is the collector's own, which in a run goes with the first task. The rest are the
+  // crew's, by their numbers.
+  std::deque<MarkWorker, SideAllocator<MarkWorker>> workers_;
+  LargeArray* live_arrays_ = nullptr;
   std::size_t live_bytes_ = 0;
 };
 

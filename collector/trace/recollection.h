@@ -19,7 +19,7 @@ class Recollection {
     const RegionTable& table = pool_.table();
     if (!table.contains(word)) return;
     Object* object = table.object_at(word);
-    if (table.mark_bit(object).is_set() || !table.recorded_bit(object).claim()) return;
+    if (table.counts_as_reached(object) || !table.recorded_bit(object).claim()) return;
     reach(Point::store_recorded);
     if (stream.try_append(object)) return;
     reach(Point::execution_stream_full);
@@ -30,7 +30,7 @@ class Recollection {
   void defer(const Object* object) {
     pool_.table().recorded_bit(object).set();
     flag_overflow(object);
-    ++deferred_;
+    deferred_.add();
   }
 
   // The collector's. Calls `function(Object*)` for each object recorded so far.
@@ -59,8 +59,8 @@ class Recollection {
         }
       });
     }
-    const std::size_t own = std::min(count, deferred_);
-    deferred_ -= own;
+    const std::size_t own = std::min(count, deferred_.get());
+    deferred_.subtract(own);
     counters_.fromspace_stores.add(count - own);
   }
 
@@ -75,7 +75,7 @@ class Recollection {
   const RegionPool& pool_;
   Counters& counters_;
   std::atomic<bool> any_overflow_{false};
-  std::size_t deferred_ = 0;  // the collector's own: entries that no mutator made
+  Counter deferred_;  // entries that no mutator made
 };
 
 }  // namespace tandem::detail

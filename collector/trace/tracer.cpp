@@ -18,11 +18,13 @@ std::size_t mark_stack_entries(const RegionPool& pool) {
 
 }  // namespace
 
-Tracer::Tracer(RegionPool& pool, Counters& counters)
+Tracer::Tracer(RegionPool& pool, Counters& counters, Crew& crew, bool stress)
     : pool_(pool),
       counters_(counters),
       recollection_(pool, counters),
-      marker_(pool.table(), recollection_, mark_stack_entries(pool)) {}
+      marker_(pool.table(), recollection_, crew,
+              {.stack_entries = mark_stack_entries(pool),
+               .work_before_sharing = stress ? std::size_t{64} : std::size_t{8192}}) {}
 
 void Tracer::begin() {
   ending_.open();
@@ -36,7 +38,9 @@ void Tracer::begin() {
   current_phase.advance(Phase::Step::tracing);
   grace_periods.wait();
   reach(Point::new_objects_live);
+}
 
+void Tracer::shade_roots() {
   marker_.begin_trace();
   for (const HandleKind kind : {HandleKind::root, HandleKind::pin}) {
     handle_pool(kind).for_each([this](const Slot& handle) { marker_.shade_from(handle); });
@@ -79,7 +83,7 @@ void Tracer::end_marking() {
     // Relaxed: the grace period has seen off every thread that loaded an old address.
     pool_.table().evacuation_flag_of(region).store(false, std::memory_order_relaxed);
   });
-  counters_.live_bytes.set(marker_.live_bytes());
+  if (!pool_.table().has_nursery()) counters_.live_bytes.set(marker_.live_bytes());
   reach(Point::trace_over);
 }
 

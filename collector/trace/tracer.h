@@ -12,10 +12,12 @@ namespace tandem::detail {
 // The steps of a trace, in the order of their declarations.
 class Tracer {
  public:
-  Tracer(RegionPool& pool, Counters& counters);
+  Tracer(RegionPool& pool, Counters& counters, Crew& crew, bool stress);
 
-  // Turns recording on, makes new objects count as live, and shades the roots.
+  // Turns recording on, and makes new objects count as live. It may be called again, to start over.
   void begin();
+
+  void shade_roots();
 
   // Marks until no mutator can hold an object that has not been reached.
   // `shade_more` is called whenever the marker has run dry. Its argument is true once lock() calls

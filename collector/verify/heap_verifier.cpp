@@ -40,6 +40,11 @@ class HeapVerifier final : private SlotSink {
     const StoredWord word = slot.peek();
     if (!table_.contains(word) || !verdict_.fault.empty()) return;
     const Object* object = table_.object_at(word);
+    if (table_.has_nursery() && table_.is_old(word)) {
+      // Only a full trace heals the old addresses of old objects.
+      if (const Header header = header_of(object).load(); header.has(Header::kForwarded))
+        object = header.forwardee();
+    }
     if (!visit_first_time(object)) return;
     if (const char* fault = fault_of(object)) {
       verdict_.fault = "a reference in a " + std::string(holder_) + " leads to " + fault;
@@ -63,7 +68,7 @@ class HeapVerifier final : private SlotSink {
   [[nodiscard]] const char* fault_of(const Object* object) const {
     const Space space = table_.region_of(object).current_space();
     if (space != Space::copying && space != Space::mark_sweep) return "a region without objects";
-    if (!table_.mark_bit(object).is_set()) return "an object that the trace did not reach";
+    if (!table_.counts_as_reached(object)) return "an object that the trace did not reach";
     const Header header = header_of(object).load();
     if (header.has(Header::kForwarded)) return "an old address, or freed memory";
     if (!header.is_large_array()) return nullptr;

@@ -12,11 +12,6 @@ namespace {
 // Each is an errand of its own, so that cycles run between them.
 constexpr int kSnapshotAttempts = 32;
 
-// Between cycles, after each attempt, finished or not: `copy` has received references as raw words,
-// with no store barrier. A full trace needs nothing more. It has yet to begin, and will find `copy`
-// from its Root and heal its old addresses.
-void adopt_copied_references(Runtime& /*runtime*/, LargeArray& /*copy*/) {}
-
 }  // namespace
 
 LargeArray& head_to_snapshot(const void* array) {
@@ -37,7 +32,8 @@ void take_snapshot(LargeArray& source, LargeArray& copy) {
     SnapshotOutcome outcome{};
     Runtime::run_between_cycles("snapshot()", [&](Runtime& runtime) {
       outcome = snapshot_body(source, copy, runtime.parts.body_mover, runtime.parts.counters);
-      if (copy.type().visit != nullptr) adopt_copied_references(runtime, copy);
+      // The references came as raw words, with no store barrier, so only a full trace finds them.
+      if (copy.type().visit != nullptr) runtime.parts.nursery.remembered().declare_incomplete();
     });
     if (outcome == SnapshotOutcome::taken) return;
     if (outcome == SnapshotOutcome::pinned) {

@@ -16,7 +16,7 @@ plant(no_grace_period_before_roots trace/tracer.cpp
       --only constructors)
 plant(no_grace_period_at_trace_ending trace/tracer.cpp
       "reach(Point::trace_ending);" "OLD if (!PLANTED)" --only roots)
-plant(marker_does_not_heal trace/marker.cpp
+plant(marker_does_not_heal trace/mark_worker.cpp
       "reach(Point::marker_healing);" "OLD if (PLANTED) return header.forwardee();")
 plant(local_parked_without_barrier threads/locals.cpp
       "local->handle_->store(local->pointer_);"

@@ -16,7 +16,7 @@ constinit thread_local ThreadState this_thread = [] {
   return state;
 }();
 
-void record_store(const void* /*pointer*/) { relacy::expect(false); }
+void record_store(const Slot& /*slot*/, const void* /*pointer*/) { relacy::expect(false); }
 
 // The library's, less its look-ups in the region table.
 void* hold_or_forward(StoredWord word, const Slot* slot) noexcept {

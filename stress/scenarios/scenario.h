@@ -120,8 +120,10 @@ inline std::vector<Mode> modes() {
   return all;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it names a class
 #define TANDEM_SCENARIO_SUITE(Suite) \
   class Suite : public Scenario {};  \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(modes()), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace tandem::scenarios

@@ -1,6 +1,6 @@
 // While the trap flag is set, the processor raises SIGTRAP after each instruction.
 
-#include <x86gprintrin.h>
+#include <x86intrin.h>
 
 #include <atomic>
 #include <csignal>

@@ -1,11 +1,13 @@
-# Configures the library alone where CMake and pkg-config can find nothing but liburcu.
+# Configures the library alone where CMake and pkg-config can find only liburcu, oneTBB and zlib.
 # cmake -DROOT=... -DSCRATCH=... -DCXX=... -DGENERATOR=... -P dependencies_test.cmake
 cmake_minimum_required(VERSION 3.25)
 include(${CMAKE_CURRENT_LIST_DIR}/run.cmake)
 
 file(REMOVE_RECURSE ${SCRATCH})
-run(pkg-config --variable=pcfiledir liburcu-memb)
-file(COPY ${output}/liburcu-memb.pc DESTINATION ${SCRATCH}/pkgconfig)
+foreach(library liburcu-memb tbb zlib)
+  run(pkg-config --variable=pcfiledir ${library})
+  file(COPY ${output}/${library}.pc DESTINATION ${SCRATCH}/pkgconfig)
+endforeach()
 set(ENV{PKG_CONFIG_LIBDIR} ${SCRATCH}/pkgconfig)
 unset(ENV{PKG_CONFIG_PATH})
 

@@ -11,8 +11,9 @@
 namespace tandem {
 
 enum class Plan : std::uint8_t {
-  moving,      // evacuates small objects and moves large bodies
-  non_moving,  // mark-sweep: nothing ever changes its address
+  moving,        // evacuates small objects and moves large bodies
+  non_moving,    // mark-sweep: nothing ever changes its address
+  generational,  // as `moving`, with young cycles between the full ones for as long as they pay
 };
 
 // Queues a task for some thread to run outside any Scope: an event loop's `post`. It must not
@@ -67,6 +68,9 @@ struct Options {
 
   // The heap is kept resident, and out of swap. RLIMIT_MEMLOCK must allow max_heap_bytes.
   bool lock_memory = false;
+
+  // The threads that trace and copy, at most 256. 0: up to half of the cores, as many as are spare.
+  std::size_t workers = 0;
 };
 
 }  // namespace tandem

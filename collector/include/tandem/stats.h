@@ -7,7 +7,7 @@ namespace tandem {
 // Counts run from the start of the Heap. Each field is read on its own, so two may be out of step.
 struct Stats {
   std::uint64_t cycles = 0;
-  std::uint64_t live_bytes = 0;       // what the last trace reached, with headers
+  std::uint64_t live_bytes = 0;       // what the last full trace reached, with headers
   std::uint64_t committed_bytes = 0;  // memory held from the OS now; the cap applies to this
   std::uint64_t objects_moved = 0;
   std::uint64_t large_objects_moved = 0;
@@ -21,6 +21,7 @@ struct Stats {
   std::uint64_t max_heap_bytes = 0;   // the cap in force
   std::uint64_t external_bytes = 0;   // what Externals count now
   std::uint64_t finalizers_pending = 0;  // destructors that are due and have not run
+  std::uint64_t young_cycles = 0;        // those of `cycles` that traced only the nursery
 };
 
 }  // namespace tandem

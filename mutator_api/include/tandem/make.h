@@ -44,8 +44,12 @@ template <class T>
                 "tandem: make<T> takes an object type; for an array use make_array<T>(n)");
   static_assert(alignof(T) <= kMaxObjectAlignment, "tandem: the largest alignment is 4096");
   constexpr std::size_t kCellBytes = cell_bytes_for(sizeof(T));
-  if (may_move<T>()) return allocate_movable<alignof(T)>(kCellBytes);
-  return allocate_fixed(kCellBytes, alignof(T));
+  if (!may_move<T>()) return allocate_fixed(kCellBytes, alignof(T));
+  if constexpr (std::is_trivially_destructible_v<T>) {
+    return allocate_movable<alignof(T)>(kCellBytes);
+  } else {
+    return allocate_finalizable(kCellBytes, alignof(T));
+  }
 }
 
 // An aggregate may be given its first fields alone.

@@ -17,6 +17,10 @@ void* allocate_movable_slowly(std::size_t cell_bytes, std::size_t alignment);
 // Memory for an object that never moves.
 void* allocate_fixed(std::size_t cell_bytes, std::size_t alignment);
 
+// Memory for a movable object that has a destructor. It is never young, so that young cycles need
+// not look through the register of such objects.
+void* allocate_finalizable(std::size_t cell_bytes, std::size_t alignment);
+
 enum class Contents : std::uint8_t { zeroed, arbitrary };
 
 // A complete head and body.

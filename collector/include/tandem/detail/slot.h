@@ -28,7 +28,7 @@ class Slot;
 
 // The slow paths of the barriers. `slot` is healed, if there is one.
 void* hold_or_forward(StoredWord word, const Slot* slot) noexcept;
-void record_store(const void* pointer);
+void record_store(const Slot& slot, const void* pointer);
 
 // One reference, with both barriers. Members, Roots and Pins are all made of it.
 class Slot {
@@ -100,7 +100,7 @@ class Slot {
       raise_floor();
     }
     if (!this_thread.stores_are_plain) [[unlikely]] {
-      record_store(pointer);
+      record_store(*this, pointer);
     }
   }
 

@@ -24,7 +24,7 @@ struct ThreadState {
   LocalLink* locals;  // the newest Local that the collector has not been told of
   Mutator* mutator;   // null until the thread's first Scope
   std::uint32_t scope_depth;
-  bool stores_are_plain;   // inside a Scope that began while no trace was recording
+  bool stores_are_plain;   // inside a Scope that began with no trace and no nursery
   bool ledger_is_current;  // the checked build's records are of this Scope
   bool admission_is_due;   // the thread has allocated while memory was short
 };

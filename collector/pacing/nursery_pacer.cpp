@@ -1,0 +1,51 @@
+#include "collector/pacing/nursery_pacer.h"
+
+#include <algorithm>
+
+namespace tandem::detail {
+namespace {
+
+// It lets most of a request's data die, and fits in a server's last cache.
+constexpr std::size_t kUsualNursery = std::size_t{8} << 20;
+constexpr std::size_t kSmallestNursery = std::size_t{1} << 20;
+
+// Survivors stay for a second cycle, and the old space needs room to grow.
+constexpr std::size_t kNurseriesInBudget = 4;
+
+constexpr int kPoorCyclesBorne = 2;
+constexpr int kGoodCyclesToForgive = 16;
+constexpr int kMostBackOffs = 6;  // 2^6 full cycles
+
+}  // namespace
+
+bool NurseryPacer::should_open(std::size_t full_budget) {
+  if (full_cycles_to_skip_ == 0) return full_budget >= kNurseriesInBudget * kSmallestNursery;
+  --full_cycles_to_skip_;
+  return false;
+}
+
+// Where half survives, a young cycle does the work of a full one and frees little.
+bool NurseryPacer::observe(const Cycle& cycle) {
+  cpu_time_ = (cpu_time_ + cycle.cpu_time) / 2;
+  if (2 * cycle.surviving_bytes <= cycle.allocated_bytes) {
+    poor_cycles_ = 0;
+    if (++good_cycles_ >= kGoodCyclesToForgive) good_cycles_ = back_offs_ = 0;
+  } else if (++poor_cycles_ == kPoorCyclesBorne) {
+    back_off();
+    return false;
+  }
+  return true;
+}
+
+void NurseryPacer::back_off() {
+  full_cycles_to_skip_ = (1 << back_offs_) - 1;
+  back_offs_ = std::min(back_offs_ + 1, kMostBackOffs);
+  poor_cycles_ = good_cycles_ = 0;
+}
+
+std::size_t NurseryPacer::budget(const Pacer& full) const {
+  return std::min(std::max(full.allocation_worth(cpu_time_), kUsualNursery),
+                  std::max(full.allocation_budget() / kNurseriesInBudget, kSmallestNursery));
+}
+
+}  // namespace tandem::detail

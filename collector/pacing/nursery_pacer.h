@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+#include "collector/pacing/pacer.h"
+
+namespace tandem::detail {
+
+// Whether young cycles pay, and how often to run them. Numbers in, decisions out.
+class NurseryPacer {
+ public:
+  struct Cycle {
+    Pacer::Seconds cpu_time{};
+    std::size_t allocated_bytes = 0;  // since the last one began
+    std::size_t surviving_bytes = 0;
+  };
+
+  // After each full cycle. `full_budget` is what may be allocated before the next.
+  bool should_open(std::size_t full_budget);
+
+  // Returns false if the nursery should close.
+  bool observe(const Cycle& cycle);
+
+  // The nursery has had to close, because more was stored in old objects than the log could hold.
+  void observe_overflow() { back_off(); }
+
+  // What may be allocated between the starts of two young cycles.
+  [[nodiscard]] std::size_t budget(const Pacer& full) const;
+
+ private:
+  void back_off();
+
+  Pacer::Seconds cpu_time_{};
+  int poor_cycles_ = 0;  // in a row
+  int good_cycles_ = 0;  // since the last back-off
+  int back_offs_ = 0;
+  int full_cycles_to_skip_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,54 @@
+#include "collector/pacing/nursery_pacer.h"
+
+#include <gtest/gtest.h>
+
+namespace tandem::test::nursery_pacer_test {
+
+using detail::NurseryPacer;
+using detail::Pacer;
+
+constexpr std::size_t kSize = std::size_t{8} << 20;
+constexpr NurseryPacer::Cycle kGood{.allocated_bytes = kSize, .surviving_bytes = kSize / 10};
+constexpr NurseryPacer::Cycle kPoor{.allocated_bytes = kSize, .surviving_bytes = kSize};
+
+int full_cycles_until_it_opens(NurseryPacer& pacer) {
+  int cycles = 1;
+  while (!pacer.should_open(64 * kSize)) ++cycles;
+  return cycles;
+}
+
+TEST(NurseryPacer, OpensOnlyIfThereIsRoomForSeveralNurseries) {
+  EXPECT_FALSE(NurseryPacer().should_open(kSize / 8));
+  EXPECT_TRUE(NurseryPacer().should_open(kSize));
+}
+
+TEST(NurseryPacer, BearsOnePoorCycleAndTriesEverLessOftenAfterTwo) {
+  NurseryPacer pacer;
+  for (const int expected : {1, 2, 4, 8, 16, 32, 64, 64}) {
+    EXPECT_TRUE(pacer.observe(kPoor));
+    EXPECT_TRUE(pacer.observe(kGood));
+    EXPECT_TRUE(pacer.observe(kPoor));
+    EXPECT_FALSE(pacer.observe(kPoor));
+    EXPECT_EQ(full_cycles_until_it_opens(pacer), expected);
+  }
+  for (int cycle = 0; cycle < 16; ++cycle) pacer.observe(kGood);
+  pacer.observe_overflow();
+  EXPECT_EQ(full_cycles_until_it_opens(pacer), 1);
+}
+
+TEST(NurseryPacer, GrowsTheNurseryWhenItsCyclesAreCostly) {
+  Pacer full(1024 * kSize);
+  full.observe_allocation(128 * kSize, Pacer::Seconds(1));
+  full.observe_cycle({.cpu_time = Pacer::Seconds(1),
+                      .capacity_bytes = 1024 * kSize,
+                      .live_bytes = 128 * kSize,
+                      .retained_bytes = 128 * kSize});
+  NurseryPacer pacer;
+  EXPECT_EQ(pacer.budget(full), kSize);
+  pacer.observe({.cpu_time = Pacer::Seconds(0.01), .allocated_bytes = kSize});
+  EXPECT_GT(pacer.budget(full), 3 * kSize);
+  pacer.observe({.cpu_time = Pacer::Seconds(10), .allocated_bytes = kSize});
+  EXPECT_EQ(pacer.budget(full), full.allocation_budget() / 4);
+}
+
+}  // namespace tandem::test::nursery_pacer_test

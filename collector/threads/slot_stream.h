@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <span>
+
+#include "collector/heap/counter.h"
+#include "collector/heap/side_memory.h"
+#include "tandem/detail/slot.h"
+
+namespace tandem::detail {
+
+// The second part of a thread's execution stream: the old slots in which it has stored young
+// objects. It is a piece of a SlotLog that the thread has to itself until the era changes.
+using SlotStream = std::span<const Slot*>;
+
+// Room for all threads' slot streams between two young cycles. Its entries are plain memory: a
+// grace period stands between the last write and the collector's reading, and another phase between
+// that and the next write.
+class SlotLog {
+ public:
+  static constexpr std::size_t kStreamEntries = 128;
+
+  explicit SlotLog(std::size_t streams) : entries_(streams * kStreamEntries) {}
+
+  // Never waits. It is empty if the log is full, which then counts as incomplete.
+  SlotStream new_stream() {
+    const std::size_t end = dealt_.add(kStreamEntries);
+    if (end > entries_.size()) return {};
+    return std::span(entries_).subspan(end - kStreamEntries, kStreamEntries);
+  }
+
+  [[nodiscard]] bool is_half_full() const { return 2 * dealt_.get() > entries_.size(); }
+  [[nodiscard]] bool is_complete() const { return dealt_.get() <= entries_.size(); }
+
+  // The collector's, once no Scope writes here. Calls `function(const Slot*)` for each entry.
+  template <class Function>
+  void for_each(Function function) const {
+    for (const Slot* slot : std::span(entries_).first(used_entries())) {
+      if (slot != nullptr) function(slot);
+    }
+  }
+  void clear() {
+    std::fill_n(entries_.begin(), used_entries(), nullptr);
+    dealt_.set(0);
+  }
+
+ private:
+  [[nodiscard]] std::size_t used_entries() const { return std::min(dealt_.get(), entries_.size()); }
+
+  SideVector<const Slot*> entries_;
+  Counter dealt_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,184 @@
+#include "collector/trace/mark_worker.h"
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <utility>
+
+#include "collector/heap/invariant.h"
+#include "collector/threads/cpu_budget.h"
+
+namespace tandem::detail {
+namespace {
+
+// An object waits this many scans between the prefetch of its header and its own scan.
+constexpr std::size_t kPrefetchDistance = 16;
+
+// A large array is scanned in pieces, so that it does not flood the stack and can be shared.
+constexpr std::size_t kPieceBytes = std::size_t{8} << 10;
+constexpr std::size_t kWorkOfPiece = 64;
+
+constexpr std::size_t kScansBetweenOffers = 256;
+constexpr std::size_t kMostObjectsShared = 256;
+
+// Relaxed: it only deals out pieces.
+std::size_t take_elements(LargeArray& array, std::size_t count) {
+  return std::atomic_ref(array.scanned_elements).fetch_add(count, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Object* heal_slot(const RegionTable& table, const Slot& slot) {
+  const StoredWord word = slot.peek();
+  if (!table.contains(word)) return nullptr;
+  Object* object = table.object_at(word);
+  // Relaxed, and peek(): the flag and the forwarding address were written before the trace began.
+  if (!evacuation_flag(word).load(std::memory_order_relaxed)) return object;
+  const Header header = header_of(object).peek();
+  if (!header.has(Header::kForwarded)) return object;
+  reach(Point::marker_healing);
+  slot.heal(word, moved_reference(word, header));
+  return header.forwardee();
+}
+
+void MarkWorker::shade(Object* object) {
+  if (table_.counts_as_reached(object)) return;
+  if (depth_ == stack_.size()) [[unlikely]] {
+    team_.recollection.defer(object);
+  } else if (table_.mark_bit(object).claim()) {
+    stack_[depth_++] = object;
+  }
+}
+
+void MarkWorker::shade_from(const Slot& slot) {
+  if (Object* object = heal_slot(table_, slot)) shade(object);
+}
+
+[[gnu::flatten]] void MarkWorker::consume(std::span<const Slot* const> slots) {
+  for (const Slot* slot : slots) shade_from(*slot);
+}
+
+void MarkWorker::scan_shaded(std::size_t most_work) {
+  drain_stack(most_work);
+  while (unscanned_arrays_ != nullptr && findings.work < most_work) {
+    LargeArray& array = *unscanned_arrays_;
+    if (!scan_piece(array)) unscanned_arrays_ = array.next_unscanned;
+    drain_stack(most_work);
+  }
+  if (team_.is_parallel) std::ranges::for_each(tallies_, settle);
+}
+
+void MarkWorker::drain_stack(std::size_t most_work) {
+  std::array<Object*, kPrefetchDistance> queue{};
+  std::size_t queued = 0;
+  std::size_t scanned = 0;
+  for (;;) {
+    const bool goes_on = findings.work < most_work;
+    for (; goes_on && depth_ != 0 && queued - scanned < queue.size(); ++queued) {
+      Object* object = stack_[--depth_];
+      __builtin_prefetch(&header_of(object));
+      __builtin_prefetch(object);
+      queue[queued % queue.size()] = object;
+    }
+    if (scanned == queued) {
+      flush();
+      if (depth_ == 0 || !goes_on) return;
+      continue;
+    }
+    scan(queue[scanned++ % queue.size()]);
+    if (++findings.work % kScansBetweenOffers != 0) continue;
+    cpu_budget.keep();
+    if (team_.is_parallel) share_objects();
+  }
+}
+
+[[gnu::always_inline]] inline void MarkWorker::scan(Object* object) {
+  Region& region = table_.region_of(object);
+  check_invariant(region.current_space() != Space::none, "no-reference-to-free-memory");
+  const Header header = header_of(object).peek();
+  const TypeInfo& type = header.type();
+  const std::size_t bytes = region.cells.bytes != 0 ? region.cells.bytes : header.cell_bytes();
+  tally(region, bytes);
+  findings.bytes += bytes;
+  if (!team_.ephemerons.empty()) [[unlikely]] {
+    team_.ephemerons.take(object, [this](const WeakCell& cell) { shade_from(cell.dependent); });
+  }
+
+  if (header.is_large_array()) [[unlikely]] {
+    auto& array = *reinterpret_cast<LargeArray*>(object);
+    array.next_live = std::exchange(findings.arrays, &array);
+    if (type.visit == nullptr) return;
+    array.scanned_elements = 0;
+    array.next_unscanned = std::exchange(unscanned_arrays_, &array);
+  } else if (type.visit != nullptr && !header.has(Header::kInert)) {
+    type.visit(object, header.length(), *this);
+  } else if (type.strength != Strength::strong) [[unlikely]] {
+    findings.cells.push(*reinterpret_cast<WeakCell*>(object));
+  }
+}
+
+// Returns false if no piece was left. No body moves during a trace (invariant no-copy-in-trace).
+bool MarkWorker::scan_piece(LargeArray& array) {
+  const TypeInfo& type = array.type();
+  const std::size_t most = divide_up(kPieceBytes, type.element_bytes);
+  const std::size_t first = take_elements(array, most);
+  if (first >= array.length) return false;
+  if (team_.is_parallel && array.length - first > 4 * most) share_array(array);
+  type.visit(array.forwarding.load().body() + (first * type.element_bytes),
+             std::min(array.length - first, most), *this);
+  findings.work += kWorkOfPiece;
+  cpu_budget.keep();
+  return true;
+}
+
+[[gnu::always_inline]] inline void MarkWorker::tally(Region& region, std::size_t bytes) {
+  if (!team_.is_parallel) {
+    region.live_bytes += bytes;
+    return;
+  }
+  RegionTally& entry = tallies_[table_.index_of(region) % tallies_.size()];
+  if (entry.region != &region) {
+    settle(entry);
+    entry.region = &region;
+  }
+  entry.bytes += bytes;
+}
+
+// Relaxed: the end of the crew's run publishes the sum.
+void MarkWorker::settle(RegionTally& tally) {
+  if (tally.bytes == 0) return;
+  std::atomic_ref(tally.region->live_bytes)
+      .fetch_add(std::exchange(tally.bytes, 0), std::memory_order_relaxed);
+}
+
+// The oldest entries, which tend to lead to the most. A task starts with an empty stack.
+void MarkWorker::share_objects() {
+  if (depth_ < 2 || !team_.crew.wants_work()) return;
+  const auto oldest = std::span(stack_).first(std::min(depth_ / 2, kMostObjectsShared));
+  try {
+    team_.crew.share(
+        [&team = team_, objects = std::vector(oldest.begin(), oldest.end())](std::size_t index) {
+          MarkWorker& worker = team.worker(index);
+          for (Object* object : objects) worker.stack_[worker.depth_++] = object;
+          worker.scan_shaded();
+        });
+  } catch (const std::bad_alloc&) {
+    return;  // it does them itself
+  }
+  depth_ -= oldest.size();
+  std::ranges::copy(std::span(stack_).subspan(depth_, oldest.size()), oldest.begin());
+}
+
+void MarkWorker::share_array(LargeArray& array) {
+  if (!team_.crew.wants_work()) return;
+  try {
+    team_.crew.share([&team = team_, &array](std::size_t index) {
+      MarkWorker& worker = team.worker(index);
+      while (worker.scan_piece(array)) worker.drain_stack(SIZE_MAX);
+      worker.scan_shaded();
+    });
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it scans them itself
+  }
+}
+
+}  // namespace tandem::detail

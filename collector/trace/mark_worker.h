@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "arch/cpu.h"
+#include "collector/heap/region_table.h"
+#include "collector/heap/side_memory.h"
+#include "collector/threads/crew.h"
+#include "collector/trace/reached_cells.h"
+#include "collector/trace/recollection.h"
+#include "tandem/detail/large_array.h"
+#include "tandem/detail/slot_sink.h"
+
+namespace tandem::detail {
+
+// Heals `slot`, and returns its object; null if it refers to none. During a trace.
+Object* heal_slot(const RegionTable& table, const Slot& slot);
+
+// One thread's part in marking. Its memory is fixed: what does not fit on its stack goes to the
+// recollection. What cannot be done in parallel it only lists, for the Marker.
+class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
+ public:
+  // What it has scanned since the Marker last looked.
+  struct Findings {
+    std::size_t bytes = 0;
+    std::size_t work = 0;  // in objects, or as many elements as take that long
+    LargeArray* arrays = nullptr;
+    CellList cells;
+  };
+
+  // All the workers of one Marker.
+  struct Team {
+    const RegionTable& table;
+    Recollection& recollection;
+    Crew& crew;
+    WaitingEphemerons& ephemerons;  // empty while they work in parallel
+    std::function<MarkWorker&(std::size_t)> worker;
+    bool is_parallel = false;
+  };
+
+  MarkWorker(const Team& team, std::size_t stack_entries)
+      : team_(team), table_(team.table), stack_(stack_entries) {}
+
+  void shade(Object* object);
+  void shade_from(const Slot& slot);
+  [[nodiscard]] bool has_work() const { return depth_ != 0 || unscanned_arrays_ != nullptr; }
+
+  // Scans until it has nothing left, or its findings have reached `most_work`.
+  void scan_shaded(std::size_t most_work = SIZE_MAX);
+
+  Findings findings;
+
+ private:
+  struct RegionTally {
+    Region* region = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  void consume(std::span<const Slot* const> slots) override;
+  void drain_stack(std::size_t most_work);
+  void scan(Object* object);
+  bool scan_piece(LargeArray& array);
+  void tally(Region& region, std::size_t bytes);
+  static void settle(RegionTally& tally);
+  void share_objects();
+  void share_array(LargeArray& array);
+
+  const Team& team_;
+  const RegionTable& table_;
+  SideVector<Object*> stack_;  // marked, and not scanned yet
+  std::size_t depth_ = 0;
+  LargeArray* unscanned_arrays_ = nullptr;
+  // In parallel: live bytes not yet added to their regions, whose counts all workers share.
+  std::array<RegionTally, 256> tallies_{};
+};
+
+}  // namespace tandem::detail

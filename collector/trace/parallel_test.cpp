@@ -1,0 +1,116 @@
+// Tracing and copying with more workers than there are cores.
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <latch>
+#include <set>
+
+#include "arch/linux/sanitizers.h"
+#include "collector/testing/heap_fixture.h"
+#include "collector/testing/steered_thread.h"
+#include "collector/threads/crew.h"
+
+namespace tandem::test::parallel_test {
+
+constexpr std::size_t kWorkers = 8;
+
+struct Tree {
+  Member<Tree> left;
+  Member<Tree> right;
+  void visit(Visitor& visitor) const { visitor(left, right); }
+};
+
+Tree* make_tree(int depth) {
+  return depth == 0 ? make<Tree>() : make<Tree>(make_tree(depth - 1), make_tree(depth - 1));
+}
+std::size_t size_of(const Tree* tree) {
+  return tree == nullptr ? 0 : 1 + size_of(tree->left.get()) + size_of(tree->right.get());
+}
+
+std::ptrdiff_t threads_in_process() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+class Workers : public ModeFixture {
+ protected:
+  void SetUp() override {
+    if (detail::sanitizer::checks_races()) GTEST_SKIP() << "under TSan there is one worker";
+  }
+  Options with_workers(std::size_t workers) {
+    Options settings = options(64 * kMiB);
+    settings.workers = workers;
+    return settings;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, Workers, every_plan(), mode_name);
+
+TEST_P(Workers, AllRunAtOnceUnderDifferentNumbersAndOneTbbStartsNoThread) {
+  detail::Crew crew({.workers = kWorkers});
+  const std::ptrdiff_t threads = threads_in_process();
+  for (int run = 0; run < 20; ++run) {
+    std::latch all_running(kWorkers);
+    std::array<std::atomic<int>, kWorkers> turns{};
+    crew.run_copies([&](std::size_t worker) {
+      ++turns.at(worker);
+      all_running.arrive_and_wait();
+    });
+    for (const auto& count : turns) EXPECT_EQ(count, 1);
+  }
+  EXPECT_EQ(threads_in_process(), threads);
+}
+
+TEST_P(Workers, ARunUsesOnlyTheSpareCores) {
+  std::size_t spare = 0;
+  detail::Crew crew({.workers = kWorkers, .spare_cores = [&] { return spare; }});
+  for (const std::size_t cores : {0U, 1U, 3U, 100U}) {
+    spare = cores;
+    std::atomic<std::size_t> copies = 0;
+    crew.run_copies([&](std::size_t /*worker*/) { ++copies; });
+    EXPECT_EQ(copies, std::clamp<std::size_t>(cores, 1, kWorkers));
+  }
+}
+
+TEST_P(Workers, FindAndKeepExactlyWhatOneDoes) {
+  std::set<std::uint64_t> live_bytes;
+  for (const std::size_t workers : {std::size_t{1}, kWorkers}) {
+    Heap heap(with_workers(workers));
+    const Root<Tree> tree = in_scope([] { return Root(make_tree(16)); });
+    const Root<Node> list = make_list(30'000);
+    const Root<Nodes> table = make_rooted_array<Member<Node>>(60'000);
+    const Root<Array<WeakMember<Node>>> weak = make_rooted_array<WeakMember<Node>>(60'000);
+    for (std::size_t i = 0; i < 60'000; ++i) {
+      const Scope scope;
+      Node* node = make<Node>(i);
+      if (i % 2 == 0) table->set(i, node);
+      weak->set(i, node);
+    }
+    heap.compact();
+    heap.collect();
+    live_bytes.insert(heap.stats().live_bytes);
+    EXPECT_EQ(heap.stats().objects_moved > 200'000, moves());
+    EXPECT_TRUE(is_list(list, 30'000));
+    const Scope scope;
+    EXPECT_EQ(size_of(tree.get()), (2U << 16) - 1);
+    for (std::size_t i = 0; i < 60'000; ++i) {
+      ASSERT_EQ(weak->get(i).lock(), table->get(i));
+      ASSERT_TRUE(i % 2 != 0 || table->get(i)->value == i);
+    }
+  }
+  EXPECT_EQ(live_bytes.size(), 1U);
+}
+
+// A worker that has lost its core must not keep the others from what it has not yet taken.
+TEST_P(Workers, OthersGoOnWhileOneIsParked) {
+  if (!moves()) GTEST_SKIP() << "nothing is copied";
+  Heap heap(with_workers(kWorkers));
+  const Root<Tree> tree = in_scope([] { return Root(make_tree(17)); });
+  SteeredThread collector = steer_compaction(heap);
+  const std::uint64_t before = heap.stats().objects_moved;
+  collector.run_to(Point::object_copied);
+  wait_until([&] { return heap.stats().objects_moved - before > 100'000; });
+  collector.finish();
+  EXPECT_EQ(in_scope([&] { return size_of(tree.get()); }), (2U << 17) - 1);
+}
+
+}  // namespace tandem::test::parallel_test
