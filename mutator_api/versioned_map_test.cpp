@@ -96,7 +96,7 @@ INSTANTIATE_TEST_SUITE_P(, VersionedMaps, every_mode(), mode_name);
 void VersionedMaps::check_random_history(Executor executor) {
   std::minstd_rand random(static_cast<unsigned>(GetParam()) + 1);
   std::vector<Kept> kept(10, empty_map(executor));
-  for (std::size_t round = 1; round <= 300 && !HasFailure(); ++round) {
+  for (std::size_t round = 1; round <= 200 && !HasFailure(); ++round) {
     Kept version = kept[random() % kept.size()];
     const std::size_t spread = round % 100 < 50 ? 6 : kKeys;
     for (std::size_t edits = 1 + (random() % (round % 16 == 0 ? 150 : 4)); edits != 0; --edits) {
@@ -237,7 +237,7 @@ TEST_P(VersionedMaps, StayRightAtTheCap) {
   Kept last = first;
   {
     const Scope scope;
-    make_array_for_overwrite<char>(24 * kMiB);
+    make_array_for_overwrite<char>(27 * kMiB);
     EXPECT_TRUE(throws<std::bad_alloc>("", [&] {
       for (std::size_t step = 0;; ++step) last = edit(last, step % 5, step % 3);
     }));

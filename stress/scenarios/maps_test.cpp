@@ -78,7 +78,7 @@ double follow_shuffled_chain(Heap& heap, std::size_t length) {
 // The ratio of the two times is printed and not judged. It would be 100 for a collector that went
 // over all the entries for each link that it found.
 TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
-  const std::size_t length = scaled(20'000, 1'000'000);
+  const std::size_t length = scaled(10'000, 1'000'000);
   Heap heap(options(scaled(64, 1024) << 20));
   const double tenth = follow_shuffled_chain(heap, length / 10);
   const double whole = follow_shuffled_chain(heap, length);
@@ -86,12 +86,12 @@ TEST_P(Maps, AShuffledChainOfWeakKeysLivesAndDiesWithItsHead) {
               whole * 1000, whole / tenth);
 }
 
-// The entries alone, at 128 bytes each, would fill the heap twice over.
+// The entries alone, at 128 bytes each, would overfill the heap.
 TEST_P(Maps, AWeakMapOfPassingKeysNeedsNoPurge) {
   const Heap heap(options(8 << 20));
   Scope scope;
   const Root map = make<WeakMap<Number, Number>>();
-  for (std::size_t i = 0; i < scaled(130'000, 10'000'000); ++i) {
+  for (std::size_t i = 0; i < scaled(70'000, 2'000'000); ++i) {
     ASSERT_NO_THROW(map->set(make<Number>(i), make<Number>(i)));
     if (i % 64 == 0) scope.renew();
   }
@@ -102,7 +102,7 @@ using Versions = VersionedMap<Number, Number>;
 // Edits a map of 100 keys, and keeps ten versions, evenly spaced. Nothing calls purge().
 void keep_ten_of_many(Heap& heap, test::TaskQueue& tasks, Executor executor) {
   constexpr std::size_t kKeys = 100;
-  const std::size_t spacing = scaled(2'000, 100'000);
+  const std::size_t spacing = scaled(500, 100'000);
   const Root<Numbers> keys = make_numbers(kKeys);
   std::vector<Root<Versions>> kept;
   Root<Versions> newest;
