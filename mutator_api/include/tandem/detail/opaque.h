@@ -1,0 +1,35 @@
+#pragma once
+
+#include <type_traits>
+
+#include "tandem/detail/check.h"
+
+namespace tandem::detail {
+
+// Stands for a managed object of any type.
+struct Opaque {};
+
+// Its address names a type, with no need of RTTI.
+template <class T>
+inline char opaque_tag = 0;
+
+struct TypedOpaque {
+  template <class T>
+  static TypedOpaque of(T* object) noexcept {
+    return {static_cast<Opaque*>(static_cast<void*>(check::kept(object))), &opaque_tag<T>};
+  }
+
+  // Throws std::invalid_argument if it was made from another type.
+  template <class T>
+  [[nodiscard]] T* as() const {
+    if (object != nullptr && tag != &opaque_tag<std::remove_cv_t<T>>) throw_wrong_type();
+    return check::obtained(static_cast<T*>(static_cast<void*>(object)));
+  }
+
+  [[noreturn]] static void throw_wrong_type();
+
+  Opaque* object = nullptr;
+  const void* tag = nullptr;
+};
+
+}  // namespace tandem::detail
