@@ -25,6 +25,7 @@ struct Vertex {
   std::size_t sealed_edges = 0;    // to it, from other Groups that are sealed
   Index group = kNone;             // none, if it is held from outside
   bool is_held = true;
+  bool is_claimed = false;  // by a Peer, when it was validated
   bool is_retained = true;
 };
 

@@ -25,9 +25,9 @@ bool Mirror::build() {
   make_heads();
   fill_heads();
   for (const Vertex& vertex : graph_.vertices) {
-    if (vertex.stub != nullptr && vertex.group != kNone && is_mirrored(vertex.group)) {
-      stubs_.push_back(vertex.stub);
-    }
+    if (vertex.group == kNone || head_of_[vertex.group] == nullptr) continue;
+    if (vertex.stub != nullptr) stubs_.push_back(vertex.stub);
+    if (vertex.is_claimed) entries_.push_back(&vertex);
   }
   if (stubs_.empty()) return false;
   link_peers(true);
@@ -91,13 +91,12 @@ void Mirror::fill_heads() {
 
 void Mirror::link_peers(bool is_linking) {
   Slices slices(context_);
-  for (const Vertex& vertex : graph_.vertices) {
+  for (const Vertex* vertex : entries_) {
     slices.step();
-    if (vertex.group == kNone || head_of_[vertex.group] == nullptr) continue;
-    for (const Claim* claim : claims_.of(vertex.object)) {
+    for (const Claim* claim : claims_.of(vertex->object)) {
       const Scope scope(no_wait);
       Peer* peer = claim->peer.lock();
-      if (peer != nullptr) peer->mirror_ = is_linking ? head_of_[vertex.group]->get() : nullptr;
+      if (peer != nullptr) peer->mirror_ = is_linking ? head_of_[vertex->group]->get() : nullptr;
     }
   }
 }

@@ -39,6 +39,7 @@ class Mirror {
   std::vector<Root<Opaque>*> array_of_;  // for each Group
   std::vector<Link> head_of_;            // for each Group; null if it leads to no Stub
   std::size_t first_group_ = 0;          // there was no room for the ones before it
+  std::vector<const Vertex*> entries_;   // those whose Peers lead into it
   std::vector<Stub*> stubs_;             // those that it stands in for
 };
 

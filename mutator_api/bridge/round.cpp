@@ -9,6 +9,7 @@ Round::Round(Context& context, Claims& claims) : context_(context), claims_(clai
 
 Round::~Round() {
   unseal();
+  std::erase_if(graph_.vertices, [](const Vertex& vertex) { return !vertex.is_retained; });
   Slices slices(context_);
   for (Vertex& vertex : graph_.vertices) {
     slices.step();
@@ -52,7 +53,8 @@ void Round::validate_groups() {
       continue;
     }
     for (const Index member : graph_.members_of(group)) {
-      const Vertex& vertex = graph_.vertices[member];
+      Vertex& vertex = graph_.vertices[member];
+      vertex.is_claimed = claims_.count(vertex.object) != 0;
       for (const Index edge : graph_.edges_of(vertex)) {
         Vertex& target = graph_.vertices[edge];
         if (target.group != vertex.group) ++target.sealed_edges;

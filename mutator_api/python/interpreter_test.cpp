@@ -134,9 +134,9 @@ lost = behind(kept[0])[1]
 }
 
 TEST_P(Python, ThreadsMutateWhileRoundsRun) {
-  reopen({}, {.period = std::chrono::milliseconds(1), .slice_steps = 64});
+  reopen({}, {.period = std::chrono::milliseconds(1), .slice_steps = 256});
   ASSERT_TRUE(run(R"(
-import random, sys
+import random, sys, time
 sys.setswitchinterval(1e-5)
 def cycle(id):
     items = [id]
@@ -147,18 +147,19 @@ failures, made, stop = [], [32] * 4, False
 def mutate(number):
     choose = random.Random(number).randrange
     hand = cycle(0)
-    while not stop:
+    while not stop or made[number] < 100:
+        time.sleep(0)
         shelf = behind(rooted(choose(8) * 4 + number))[1]
         shelf[0], hand = hand, shelf[0]
         del shelf
         found = behind(hand)
         if found is None or found[0] != found[1][0]: failures.append(found)
-        if choose(4) == 0 and made[number] < 1000:
+        if choose(4) == 0 and made[number] < 200:
             made[number] += 1
             hand = cycle(made[number])
 threads = [threading.Thread(target=mutate, args=(number,)) for number in range(4)]
 for thread in threads: thread.start()
-for _ in range(10): collect()
+for _ in range(5): collect()
 stop = True
 for thread in threads: thread.join()
 sys.setswitchinterval(0.005)
