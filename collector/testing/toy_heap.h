@@ -86,7 +86,8 @@ class ToyHeap final : public ForeignHeap {
     std::unordered_set<Toy*> dead = live;
     for (std::size_t next = 0; next < held.size(); ++next) {
       const Toy* holder = held[next];
-      if (dead.erase(held[next]) != 0) held.insert(held.end(), holder->items.begin(), holder->items.end());
+      if (dead.erase(held[next]) != 0)
+        held.insert(held.end(), holder->items.begin(), holder->items.end());
     }
     const std::vector<void*> cycles(dead.begin(), dead.end());
     for (void* object : cycles) retain(object);
@@ -95,7 +96,7 @@ class ToyHeap final : public ForeignHeap {
   }
 
   std::unordered_set<Toy*> live;
-  std::function<void()> before_unlock;       // acts as another thread would between two slices
+  std::function<void()> before_unlock;         // acts as another thread would between two slices
   mutable std::atomic<std::size_t> faults{0};  // calls without the lock, and releases in a Scope
 
  private:

@@ -29,7 +29,7 @@ BridgeService& locked_and_scoped(BridgeService& service, const char* operation) 
   return service;
 }
 
-const BridgeOptions& checked_bridge_options(const BridgeOptions& options) {
+BridgeOptions checked_bridge_options(const BridgeOptions& options) {
   const auto require = [](bool holds, const char* range) {
     if (!holds) throw std::invalid_argument(std::string("tandem: BridgeOptions::") + range);
   };
@@ -58,7 +58,8 @@ Bridge::Bridge(Heap& heap, ForeignHeap& foreign, const BridgeOptions& options)
 Bridge::~Bridge() {
   if (detail::this_thread.scope_depth != 0 || service_->context.foreign.is_held()) {
     std::fputs(
-        "tandem: a Bridge was destroyed inside a Scope, under the foreign lock or after the foreign "
+        "tandem: a Bridge was destroyed inside a Scope, under the foreign lock or after the "
+        "foreign "
         "heap, where it cannot release its counts; destroy it first, outside both\n",
         stderr);
     std::abort();
@@ -105,8 +106,13 @@ void Bridge::collect() {
 
 BridgeStats Bridge::stats() const {
   const detail::bridge::Context& now = service_->context;
-  return {now.rounds,  now.peers,  now.pairs,
-          now.explored, now.spoiled, now.slices, now.longest_slice_steps};
+  return {now.rounds,
+          now.peers,
+          now.pairs,
+          now.explored,
+          now.spoiled,
+          now.slices,
+          now.longest_slice_steps};
 }
 
 }  // namespace tandem

@@ -74,7 +74,8 @@ TEST_P(Bridges, OnlyARingNeedsALongSlice) {
       const ForeignLock lock(toys);
       Toy* first = toys.make();
       Toy* last = first;
-      for (std::size_t link = 1; link < kLength; ++link) last = last->items.emplace_back(toys.make());
+      for (std::size_t link = 1; link < kLength; ++link)
+        last = last->items.emplace_back(toys.make());
       append_stub(last, make_front(first));
       if (is_ring) toys.append(last, first);
       toys.release(first);
@@ -167,7 +168,8 @@ TEST_P(Bridges, PeersMayOutliveTheirBridge) {
 }
 
 TEST_P(Bridges, MisuseIsNamed) {
-  EXPECT_TRUE(throws<std::invalid_argument>("slice_steps", [&] { Bridge(heap, toys, by_hand(0)); }));
+  EXPECT_TRUE(
+      throws<std::invalid_argument>("slice_steps", [&] { Bridge(heap, toys, by_hand(0)); }));
   const Root<Front> front = make_cycle();
   Toy* list = open(front);
   {

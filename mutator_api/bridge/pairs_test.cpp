@@ -18,8 +18,8 @@ class MirroredPairs : public BridgeFixture {
   void run_out_of_memory() {
     std::vector<Root<Words>> ballast;
     const Scope scope;
-    EXPECT_THROW(
-        for (;;) ballast.emplace_back(make_array_for_overwrite<std::size_t>(kMiB)), std::bad_alloc);
+    EXPECT_THROW(for (;;) ballast.emplace_back(make_array_for_overwrite<std::size_t>(kMiB)),
+                 std::bad_alloc);
   }
 
   Root<Node> managed_twin() {

@@ -3,7 +3,7 @@
 // For tests: a real interpreter, whose scripts can make and follow references to managed objects.
 
 #include "tandem/python.h"
-// Python.h comes first.
+
 #include <array>
 #include <optional>
 #include <vector>

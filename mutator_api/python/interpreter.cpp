@@ -1,7 +1,7 @@
 // CPython's objects, as a Bridge sees them.
 
 #include "tandem/python.h"
-// Python.h comes first.
+
 #include <algorithm>
 #include <new>
 
@@ -55,8 +55,8 @@ void Interpreter::traverse(void* object, std::vector<void*>& referents) const {
   PyObject* holder = as_python(object);
   // An untracked object may be half built. Tuples and dicts are whole, and CPython untracks them at
   // any time, which must not look like a change.
-  const bool is_whole = PyObject_GC_IsTracked(holder) != 0 || PyTuple_CheckExact(holder) ||
-                        PyDict_CheckExact(holder);
+  const bool is_whole =
+      PyObject_GC_IsTracked(holder) != 0 || PyTuple_CheckExact(holder) || PyDict_CheckExact(holder);
   if (is_whole && Py_TYPE(holder)->tp_traverse(holder, add_referent, &referents) != 0) {
     throw std::bad_alloc();
   }

@@ -1,5 +1,5 @@
 #include "mutator_api/python/embedded_python.h"
-// Python.h comes first.
+
 #include <stdexcept>
 
 namespace tandem::test::interpreter_test {

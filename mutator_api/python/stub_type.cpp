@@ -1,7 +1,7 @@
 // tandem.Stub, the Python object that is backed by a managed one.
 
 #include "tandem/python.h"
-// Python.h comes first.
+
 #include <array>
 #include <memory>
 #include <new>

@@ -14,8 +14,9 @@ TANDEM_SCENARIO_SUITE(ForeignHeaps);
 
 TEST_P(ForeignHeaps, SurvivorsAreThoseThatAnOracleReaches) {
   Heap heap(options(256 << 20));
-  stress::TwoHeaps graph(heap, {.period = std::chrono::milliseconds(1), .slice_steps = 32},
-                         [](bool holds, const char* otherwise) { ASSERT_TRUE(holds) << otherwise; });
+  stress::TwoHeaps graph(
+      heap, {.period = std::chrono::milliseconds(1), .slice_steps = 32},
+      [](bool holds, const char* otherwise) { ASSERT_TRUE(holds) << otherwise; });
   std::size_t deaths = 0;
   for (std::size_t epoch = 0; epoch < scaled(4, 200) && !HasFailure(); ++epoch) {
     std::atomic<std::size_t> mutations{0};

@@ -16,14 +16,15 @@ inline char opaque_tag = 0;
 struct TypedOpaque {
   template <class T>
   static TypedOpaque of(T* object) noexcept {
-    return {static_cast<Opaque*>(static_cast<void*>(check::kept(object))), &opaque_tag<T>};
+    static_assert(!std::is_const_v<T>, "tandem: a Stub or a pair takes a pointer to non-const");
+    return {reinterpret_cast<Opaque*>(check::kept(object)), &opaque_tag<T>};
   }
 
   // Throws std::invalid_argument if it was made from another type.
   template <class T>
   [[nodiscard]] T* as() const {
     if (object != nullptr && tag != &opaque_tag<std::remove_cv_t<T>>) throw_wrong_type();
-    return check::obtained(static_cast<T*>(static_cast<void*>(object)));
+    return check::obtained(reinterpret_cast<T*>(object));
   }
 
   [[noreturn]] static void throw_wrong_type();

@@ -19,7 +19,8 @@ struct InterpreterOptions {
 // CPython's main interpreter as a ForeignHeap: its objects are PyObject*, and its lock is the GIL.
 class Interpreter final : public ForeignHeap {
  public:
-  // Outside a Scope, after Py_Initialize(): std::logic_error otherwise. It ends outside a Scope too.
+  // Outside a Scope, after Py_Initialize(): std::logic_error otherwise. It ends outside a Scope
+  // too.
   explicit Interpreter(const InterpreterOptions& options = {});
   ~Interpreter() override;
 
