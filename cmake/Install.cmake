@@ -17,3 +17,5 @@ file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR}
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tandem.pc.in tandem.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tandem.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES mutator_api/gdb/tandem_gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/tandem COMPONENT gdb)

@@ -30,6 +30,8 @@ add_script_test(Package.InstalledTreeServesConsumers package/install_test.cmake
 add_script_test(Package.LibraryAloneNeedsNoTestOrToolDependency package/dependencies_test.cmake
                 ${toolchain})
 
+add_subdirectory(operations)
+
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
 foreach(example IN LISTS examples)
   cmake_path(GET example STEM name)

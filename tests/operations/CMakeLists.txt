@@ -1,0 +1,18 @@
+# What operators' tools make of Tandem: readelf, gdb and perf.
+
+add_executable(debuggee debuggee.cpp)
+target_link_libraries(debuggee PRIVATE tandem::tandem)
+target_compile_options(debuggee PRIVATE -O0 -g)
+
+add_script_test(Probes.AreInTheLibrarysNotesAndTheManual probe_notes_test.cmake
+                -DLIBRARY=$<TARGET_FILE:tandem>)
+add_script_test(Probes.FireInOrder probes_fire_test.cmake -DPROGRAM=$<TARGET_FILE:debuggee>)
+add_script_test(Gdb.InstalledPrintersShowEachHandle printers_test.cmake
+                -DPROGRAM=$<TARGET_FILE:debuggee> -DBUILD=${PROJECT_BINARY_DIR}
+                -DDATADIR=${CMAKE_INSTALL_DATADIR})
+
+if(TARGET tandem-latency)
+  add_script_test(Perf.ProfilesAWorkload perf_test.cmake -DPROGRAM=$<TARGET_FILE:tandem-latency>)
+  set_tests_properties(Perf.ProfilesAWorkload PROPERTIES
+                       SKIP_REGULAR_EXPRESSION "perf cannot sample here")
+endif()
