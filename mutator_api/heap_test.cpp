@@ -14,6 +14,7 @@
 #include "collector/runtime/resolve_options.h"
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
+#include "collector/testing/variable.h"
 
 namespace tandem::test {
 namespace {
@@ -161,19 +162,6 @@ TEST(HeapOptions, OutOfRangeAreRefusedByNameAndLeaveNoHeapBehind) {
   EXPECT_TRUE(refuses("slow_scope_threshold", {.slow_scope_threshold = 0s}));
   EXPECT_NO_THROW(Heap({.max_heap_bytes = 4 * kMiB}));
 }
-
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
-// NOLINTEND(concurrency-mt-unsafe)
 
 Options resolved_with(const char* name, const char* value, const Options& options = {}) {
   const Variable variable(name, value);

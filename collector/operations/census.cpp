@@ -37,7 +37,9 @@ Census take_census() {
 
   Census census;
   for (const auto& [name, count] : by_name) census.push_back({name, count.objects, count.bytes});
-  std::ranges::stable_sort(census, std::greater(), &TypeCount::bytes);
+  std::ranges::sort(census, [](const TypeCount& a, const TypeCount& b) {
+    return a.bytes != b.bytes ? a.bytes > b.bytes : a.type < b.type;
+  });
   return census;
 }
 

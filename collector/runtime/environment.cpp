@@ -111,7 +111,7 @@ void override_from(const char* variable, Option& option,
     throw std::invalid_argument(std::string("tandem: ") + variable + " is \"" + text +
                                 "\"; set it to " + expected + ", or unset it");
   }
-  option = *value;
+  option = *value;  // NOLINT(bugprone-optional-value-conversion): most options are not optional
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace tandem::test::environment_test {
 namespace {
 
 Options with(const char* name, const char* value, const Options& options = {}) {
-  const test::Variable variable(name, value);
+  const Variable variable(name, value);
   return detail::resolve_options(options);
 }
 

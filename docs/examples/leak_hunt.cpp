@@ -17,10 +17,11 @@ struct Subscription {
 };
 
 int main() {
-  tandem::Heap heap({.max_heap_bytes = 64 << 20,
-                     .cycle_log = [](std::string_view line) { std::puts(std::string(line).c_str()); },
-                     .collector_cpu_budget = 0.5,
-                     .prefault_bytes = 8 << 20});
+  tandem::Heap heap(
+      {.max_heap_bytes = 64 << 20,
+       .cycle_log = [](std::string_view line) { std::puts(std::string(line).c_str()); },
+       .collector_cpu_budget = 0.5,
+       .prefault_bytes = 8 << 20});
   tandem::Root<Subscription> subscriptions;
   tandem::Weak<Session> first_session;
   for (int user = 0; user < 1000; ++user) {
