@@ -7,6 +7,29 @@
 #include "collector/threads/handle_pool.h"
 
 namespace tandem::detail {
+namespace {
+
+constexpr std::size_t kMostUnownedAtOnce = 1024;
+
+// Shades what objects refer to, and not the objects themselves.
+class MemberShader final : private SlotSink {
+ public:
+  explicit MemberShader(Marker& marker) : marker_(marker) {}
+
+  void shade_members_of(const Object* object) {
+    if (const auto visit = header_of(object).peek().type().visit) visit(object, 0, *this);
+    flush();
+  }
+
+ private:
+  void consume(std::span<const Slot* const> slots) override {
+    for (const Slot* slot : slots) marker_.shade_from(*slot);
+  }
+
+  Marker& marker_;
+};
+
+}  // namespace
 
 void Finalization::shade_dying() {
   for (auto batch = started_.begin(); batch != started_.end();) {
@@ -73,14 +96,34 @@ bool Finalization::has_candidates(Dead dead) const {
   return found;
 }
 
+// Destructors may be what gives malloc its memory back, so some must run without the full order.
+// Marking takes no memory, and leaves unmarked just the dead objects that have no dead owner.
+void Finalization::condemn_some_unowned() {
+  MemberShader shader(marker_);
+  for_each_candidate(Dead::unreached,
+                     [&](Slot& /*handle*/, Object* object) { shader.shade_members_of(object); });
+  marker_.drain();
+  try {
+    SideVector<DestructionOrder::Entry> order;
+    for_each_candidate(Dead::unreached, [&](Slot& /*handle*/, Object* object) {
+      if (order.size() == kMostUnownedAtOnce) return;
+      order.push_back({object, static_cast<DestructionOrder::Number>(order.size())});
+    });
+    unstarted_ = make_batches(order);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next cycle tries again
+  }
+  for_each_candidate(Dead::unreached,
+                     [this](Slot& /*handle*/, Object* object) { marker_.shade(object); });
+}
+
 void Finalization::condemn(Dead dead) {
   try {
     DestructionOrder order(marker_, dead);
     for_each_candidate(dead, [&](Slot& /*handle*/, Object* object) { order.add(object); });
     unstarted_ = make_batches(order.finish());
   } catch (const std::bad_alloc&) {
-    // They live for one more cycle.
-    for_each_candidate(dead, [this](Slot& /*handle*/, Object* object) { marker_.shade(object); });
+    condemn_some_unowned();
+    dead = Dead::all;  // they are all marked now, and the condemned are known by their flag
   }
 
   if (!unstarted_.empty()) {

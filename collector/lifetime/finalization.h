@@ -35,6 +35,7 @@ class Finalization {
   void for_each_candidate(Dead dead, Function function) const;
 
   void shade(const DyingBatch& batch);
+  void condemn_some_unowned();
   void forget_unreached_destroyed();
 
   const RegionTable& table_;

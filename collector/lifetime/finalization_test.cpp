@@ -1,33 +1,17 @@
 // Destructors of managed objects.
 
 #include <cstddef>
-#include <functional>
 #include <latch>
 #include <stdexcept>
 #include <string>
 #include <thread>
-#include <utility>
 #include <vector>
 
 #include "collector/testing/heap_fixture.h"
+#include "collector/testing/testator.h"
 
 namespace tandem::test {
 namespace {
-
-// Its destructor calls a function.
-struct Testator {
-  using Will = std::function<void(Testator&)>;
-
-  explicit Testator(Will last_will, Node* node = nullptr)
-      : will(std::move(last_will)), estate(node) {}
-  Testator(const Testator&) = delete;
-  Testator& operator=(const Testator&) = delete;
-  ~Testator() noexcept(false) { will(*this); }  // NOLINT(bugprone-exception-escape): under test
-  void visit(Visitor& visitor) const { visitor(estate); }
-
-  Will will;
-  Member<Node> estate;
-};
 
 class Destructor : public HeapFixture {
  public:
@@ -117,6 +101,56 @@ TEST_P(Destructor, DoesNotRunAgainForAnObjectThatPublishedItself) {
   heap.compact();
   risen.reset();
   EXPECT_EQ(deaths_after_a_cycle(), 1);
+}
+
+TEST_P(Destructor, MayPublishADyingWardWhichIsDestroyedOnceAndStaysValid) {
+  Root<Testator> risen;
+  Weak<Testator> weak;
+  Root<Testator> owner = make_rooted<Testator>([&](Testator& self) {
+    risen = self.ward.get();
+    weak = self.ward.get();
+  });
+  in_scope(
+      [&] { owner->ward = make<Testator>([&](Testator&) { ++deaths; }, make_watched_node(1)); });
+  drop_at_once(heap, owner);
+  EXPECT_EQ(deaths_after_a_cycle(), 2);
+  heap.compact();
+  const Root<Node> reuser = make_list(20'000);
+  in_scope([&] {
+    EXPECT_EQ(weak.lock(), nullptr);
+    EXPECT_EQ(risen->estate.get(), nullptr);
+    risen->estate = make_watched_node(7);
+  });
+  heap.compact();
+  EXPECT_EQ(deaths_after_a_cycle(), 2);
+  EXPECT_EQ(in_scope([&] { return risen->estate->value; }), 7U);
+  risen.reset();
+  EXPECT_EQ(deaths_after_a_cycle(), 3);
+}
+
+TEST_P(Destructor, FindsItsWeakMembersNullUnlessTheirObjectsLive) {
+  const Root<Node> alive = make_list(1);
+  Weak<Node> to_estate;
+  std::atomic<int> locked = 0;
+  Root<Testator> first;
+  in_scope([&] {
+    Node* estate = make<Node>(2U);
+    to_estate = estate;
+    estate->next = make_watched_node(4);
+    for (Node* acquaintance : {alive.get(), estate, estate->next.get()}) {
+      const auto will = [&](Testator& self) {
+        for (const Node* node : {self.acquaintance.lock(), to_estate.lock()}) {
+          if (node != nullptr) locked += static_cast<int>(node->value);
+        }
+      };
+      auto* testator = make<Testator>(will, estate);
+      testator->acquaintance = acquaintance;
+      testator->ward = first.exchange(testator);
+    }
+  });
+  drop_at_once(heap, first);
+  EXPECT_EQ(deaths_after_a_cycle(), 1);
+  EXPECT_EQ(locked, 1);
 }
 
 TEST_P(Destructor, ThatThrowsIsReportedAndOthersStillRun) {

@@ -32,7 +32,7 @@ std::string describe_exception() {
 
 Finalizers::Finalizers(const Reporter& reporter, Post heap_executor) : reporter_(reporter) {
   shared_->owner = this;
-  executors_.push_back(std::move(heap_executor));
+  executors_.push_back({.post = std::move(heap_executor)});
   thread_ = arch::start_thread("tandem-finalize", [this] { run(); });
 }
 
@@ -52,16 +52,28 @@ ExecutorIndex Finalizers::add_executor(Post post) {
         "tandem: a Heap has at most 65,534 executors; add one for each thread or event loop, not "
         "for each object");
   }
-  executors_.push_back(std::move(post));
+  executors_.push_back({.post = std::move(post)});
   return executors_.size() - 1;
 }
 
 void Finalizers::submit(DyingBatch& batch) {
   const Lock lock(shared_->mutex);
+  pending_.add(batch.objects.size());
+  take_on(batch);
+}
+
+void Finalizers::take_on(DyingBatch& batch) {
   batch.serial = ++last_serial_;
   ++unfinished_batches_;
-  pending_.add(batch.objects.size());
   make_ready(batch);
+}
+
+void Finalizers::stop_awaiting(const DyingBatch& batch) {
+  --unfinished_batches_;
+  for (Drainer* drainer : drainers_) {
+    if (batch.serial <= drainer->last_serial) --drainer->batches_left;
+  }
+  changed_.notify_all();
 }
 
 void Finalizers::make_ready(DyingBatch& batch) {
@@ -78,6 +90,7 @@ void Finalizers::drain() {
         "from another thread");
   }
   Lock lock(shared_->mutex);
+  for (Destination& destination : executors_) retry_stranded(destination);
   Drainer drainer{.last_serial = last_serial_, .batches_left = unfinished_batches_};
   drainers_.push_back(&drainer);
   changed_.wait(lock, [&] { return drainer.batches_left == 0; });
@@ -89,6 +102,7 @@ void Finalizers::dismiss_executors() {
   shared_->owner = nullptr;
   for (const auto& [task, batch] : posted_) make_ready(*batch);
   posted_.clear();
+  for (Destination& destination : executors_) retry_stranded(destination);
 }
 
 void Finalizers::run() {
@@ -97,34 +111,13 @@ void Finalizers::run() {
     changed_.wait(lock, [this] { return first_ready_ != nullptr || is_stopping_; });
     if (first_ready_ == nullptr) return;
     DyingBatch& batch = *std::exchange(first_ready_, first_ready_->next_ready);
-    const Post& executor = executors_[executor_of(batch.objects[batch.destroyed].object)];
     const bool is_exiting = is_halted_.load(std::memory_order_relaxed) || is_process_exiting();
-    if (executor && shared_->owner != nullptr && !is_exiting) {
-      post(batch, executor, lock);
+    if (destination_of(batch).post && shared_->owner != nullptr && !is_exiting) {
+      post(batch, lock);
     } else {
       run_slice(batch, lock);
     }
   }
-}
-
-// A task that is dropped, or could not be posted, leaves its batch waiting for the end of the Heap.
-void Finalizers::post(DyingBatch& batch, const Post& executor, Lock& lock) {
-  const std::uint64_t task = ++last_serial_;
-  posted_.emplace(task, &batch);
-  lock.unlock();
-  try {
-    executor([shared = shared_, task] {
-      Lock task_lock(shared->mutex);
-      if (shared->owner == nullptr) return;
-      if (const auto entry = shared->owner->posted_.extract(task)) {
-        shared->owner->run_slice(*entry.mapped(), task_lock);
-      }
-    });
-  } catch (...) {
-    reporter_("an executor's post function" + describe_exception() +
-              "; those destructors wait for the end of the Heap");
-  }
-  lock.lock();
 }
 
 // Runs the next destructors that have one executor, and passes the batch on.
@@ -144,12 +137,8 @@ void Finalizers::run_slice(DyingBatch& batch, Lock& lock) {
     make_ready(batch);
     return;
   }
-  --unfinished_batches_;
-  for (Drainer* drainer : drainers_) {
-    if (batch.serial <= drainer->last_serial) --drainer->batches_left;
-  }
+  stop_awaiting(batch);
   batch.is_done.store(true, std::memory_order_release);
-  changed_.notify_all();
 }
 
 void Finalizers::destroy(Object* object) const {
@@ -159,9 +148,16 @@ void Finalizers::destroy(Object* object) const {
     const HandleScope scope;
     type.destroy(object);
   } catch (...) {
-    reporter_("the destructor of " + std::string(type.name) + describe_exception());
+    report_exception("the destructor of ", type.name);
   }
   is_finalizing = was_finalizing;
+}
+
+void Finalizers::report_exception(std::string_view culprit, std::string_view name) const noexcept {
+  try {
+    reporter_(std::string(culprit).append(name) + describe_exception());
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there is no memory, or nobody, to tell it with
+  }
 }
 
 }  // namespace tandem::detail

@@ -7,6 +7,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <thread>
 #include <unordered_map>
 #include <vector>
@@ -33,7 +34,7 @@ class Finalizers {
   // Allocates nothing.
   void submit(DyingBatch& batch);
 
-  // Returns when every batch submitted before the call is done.
+  // Returns when every batch submitted before the call is done, or its executor has dropped it.
   void drain();
 
   // For the end of the Heap, when an executor may never run again: the finalizer thread does all.
@@ -50,6 +51,12 @@ class Finalizers {
     std::mutex mutex;
     Finalizers* owner = nullptr;  // null once the executors are dismissed
   };
+  struct Destination {
+    Post post;
+    // Batches whose tasks it dropped or refused, linked by `next_ready`.
+    DyingBatch* first_stranded = nullptr;
+  };
+  class Task;
   struct Drainer {
     std::uint64_t last_serial;
     std::size_t batches_left;
@@ -57,10 +64,16 @@ class Finalizers {
   using Lock = std::unique_lock<std::mutex>;
 
   void run();
-  void post(DyingBatch& batch, const Post& executor, Lock& lock);
+  void post(DyingBatch& batch, Lock& lock);
+  Destination& destination_of(const DyingBatch& batch);
   void run_slice(DyingBatch& batch, Lock& lock);
   void destroy(Object* object) const;
+  void report_exception(std::string_view culprit, std::string_view name) const noexcept;
+  void take_on(DyingBatch& batch);
   void make_ready(DyingBatch& batch);
+  void stop_awaiting(const DyingBatch& batch);
+  void strand(DyingBatch& batch);
+  void retry_stranded(Destination& destination);
 
   const Reporter& reporter_;
   std::atomic<bool> is_halted_{false};  // guards no data
@@ -69,7 +82,7 @@ class Finalizers {
   const std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   // Its mutex guards the rest.
   std::condition_variable changed_;
-  std::deque<Post> executors_;  // its elements stay in place
+  std::deque<Destination> executors_;  // its elements stay in place
   DyingBatch* first_ready_ = nullptr;
   DyingBatch* last_ready_ = nullptr;
   std::unordered_map<std::uint64_t, DyingBatch*> posted_;  // by the number of their task

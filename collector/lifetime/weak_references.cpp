@@ -6,11 +6,19 @@
 #include <utility>
 
 #include "arch/linux/clock.h"
+#include "collector/heap/bits.h"
 
 namespace tandem::detail {
 namespace {
 
+// Each costs a grace period. By then so few cells are left that all of them may as well be kept.
+constexpr int kMostHalvings = 16;
+
 std::int64_t steady_nanoseconds() { return arch::Clock::now().time_since_epoch().count(); }
+
+bool is_soft(const WeakCell& cell) {
+  return header_of(&cell).peek().type().strength == Strength::soft;
+}
 
 }  // namespace
 
@@ -20,7 +28,11 @@ void WeakReferences::touch(WeakCell& cell) {
 }
 
 void WeakReferences::expire_soft_references() {
-  expired_until_.store(steady_nanoseconds(), std::memory_order_relaxed);
+  // It only rises, or a thread that had read the clock earlier would bring some back.
+  const std::int64_t now = steady_nanoseconds();
+  std::int64_t seen = expired_until_.load(std::memory_order_relaxed);
+  while (seen < now && !expired_until_.compare_exchange_weak(seen, now, std::memory_order_relaxed)) {
+  }
 }
 
 bool WeakReferences::has_expired(const WeakCell& cell) const {
@@ -29,7 +41,7 @@ bool WeakReferences::has_expired(const WeakCell& cell) const {
 }
 
 void* WeakReferences::lock(WeakCell& cell, Mutator& mutator) {
-  if (header_of(&cell).peek().type().strength == Strength::soft) {
+  if (is_soft(cell)) {
     if (has_expired(cell)) {
       cell.clear();  // or another thread's touch() could bring it back
       return nullptr;
@@ -90,11 +102,36 @@ void WeakReferences::take_all_cells(Function function) {
   cells.ephemerons.take_all(function);
 }
 
-void WeakReferences::keep_all_targets() {
-  take_all_cells([this](WeakCell& cell) {
+bool WeakReferences::has_unreached_target(const WeakCell& cell) const {
+  const Object* target = marker_.heal(cell.target);
+  return target != nullptr && !marker_.has_reached(target);
+}
+
+// A soft cell that gets here has had no room. Were it kept, a busy cache would grow to the cap.
+void WeakReferences::concede(WeakCell& cell) {
+  if (is_soft(cell) && has_unreached_target(cell)) {
+    cell.clear();
+  } else {
     marker_.shade_from(cell.target);
     marker_.shade_from(cell.dependent);
-  });
+  }
+}
+
+// Keeping them all at once would free none, in any cycle, of a table that is in constant use.
+void WeakReferences::keep_all_targets() {
+  if (halvings_ == kMostHalvings) {
+    take_all_cells([this](WeakCell& cell) { concede(cell); });
+    return;
+  }
+  const std::uint64_t attempt = tracer_.ending().declarations();
+  if (std::exchange(halved_after_, attempt) == attempt) return;
+  ++halvings_;
+  std::uint64_t draw = attempt << 32;  // so that no cell is the one to be kept in every cycle
+  const auto concede_half = [&](WeakCell& cell) {
+    if (has_unreached_target(cell) && (is_soft(cell) || scramble(++draw) % 2 == 0)) concede(cell);
+  };
+  marker_.reached_cells().weak.for_each(concede_half);
+  marker_.reached_cells().ephemerons.for_each(concede_half);
 }
 
 bool WeakReferences::clear() {
@@ -113,6 +150,7 @@ void WeakReferences::end_trace() {
   take_all_cells([](WeakCell& cell) { cell.clear(); });
   marker_.reached_cells().ephemerons.shrink();
   soft_limit_bytes_ = 0;
+  halvings_ = 0;
 }
 
 }  // namespace tandem::detail

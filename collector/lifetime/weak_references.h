@@ -28,7 +28,8 @@ class WeakReferences {
   // plentiful. The rest count as weak.
   void keep_soft_targets();
 
-  // Makes every cell count as strong for this cycle.
+  // Next, if lock() calls keep the trace from ending. After each attempt to end it, half of the
+  // weak cells that are left count as strong for this cycle, and at last all of them do.
   void keep_all_targets();
 
   // Once the trace is over. Returns whether it cleared anything.
@@ -39,6 +40,8 @@ class WeakReferences {
 
  private:
   [[nodiscard]] bool has_expired(const WeakCell& cell) const;
+  [[nodiscard]] bool has_unreached_target(const WeakCell& cell) const;
+  void concede(WeakCell& cell);
   template <class Function>
   void take_all_cells(Function function);
 
@@ -47,6 +50,8 @@ class WeakReferences {
   Marker& marker_;
   std::atomic<std::int64_t> expired_until_{0};  // relaxed: it guards no data
   std::size_t soft_limit_bytes_ = 0;            // 0 until this trace meets a soft cell
+  int halvings_ = 0;                            // in this trace
+  std::uint64_t halved_after_ = 0;              // which of TraceEnding's declarations
 };
 
 }  // namespace tandem::detail

@@ -22,6 +22,11 @@ class CellList {
     }
   }
 
+  template <class Function>
+  void for_each(Function function) const {
+    for (WeakCell* cell = first_; cell != nullptr; cell = cell->next) function(*cell);
+  }
+
  private:
   WeakCell* first_ = nullptr;
 };
@@ -52,6 +57,11 @@ class WaitingEphemerons {
   void take_all(Function function) {
     if (std::exchange(size_, 0) == 0) return;
     for (CellList& bucket : buckets_) bucket.drain(function);
+  }
+
+  template <class Function>
+  void for_each(Function function) const {
+    for (const CellList& bucket : buckets_) bucket.for_each(function);
   }
 
   // Gives back the memory of an empty table.

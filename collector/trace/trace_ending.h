@@ -16,7 +16,12 @@ namespace tandem::detail {
 class TraceEnding {
  public:
   void open() { state_.store(State::open, std::memory_order_relaxed); }
-  void declare() { state_.store(State::ending, std::memory_order_relaxed); }
+  void declare() {
+    ++declarations_;
+    state_.store(State::ending, std::memory_order_relaxed);
+  }
+  // For the collector, which can tell by it whether the trace has tried to end meanwhile.
+  [[nodiscard]] std::uint64_t declarations() const { return declarations_; }
   [[nodiscard]] bool is_open() const {
     return state_.load(std::memory_order_relaxed) == State::open;
   }
@@ -38,6 +43,7 @@ class TraceEnding {
  private:
   enum class State : std::uint8_t { open, ending, over };
   std::atomic<State> state_{State::over};
+  std::uint64_t declarations_ = 0;
 };
 
 }  // namespace tandem::detail
