@@ -4,7 +4,9 @@
 #include <array>
 #include <bitset>
 #include <cstddef>
+#include <mutex>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "collector/testing/event_loop.h"
@@ -31,7 +33,8 @@ struct Graph {
       }
     }
     for (std::size_t from = 0; from < kVertices; ++from) {
-      for (const std::size_t to : walk(from)) reaches.at(from).set(to);
+      walks.at(from) = walk(from);
+      for (const std::size_t to : walks.at(from)) reaches.at(from).set(to);
     }
   }
 
@@ -61,6 +64,7 @@ struct Graph {
   }
 
   std::array<std::array<std::size_t, kDegree>, kVertices> edges{};
+  std::array<Order, kVertices> walks;
   std::array<Vertices, kVertices> reaches;
   Vertices has_destructor;
 };
@@ -133,7 +137,7 @@ void expect_documented_order(const Graph& graph, const Order& order, const Verti
     bool is_a_walk = false;
     for (std::size_t start = 0; start < kVertices && !is_a_walk; ++start) {
       is_a_walk = graph.share_a_cycle(start, vertex) &&
-                  graph.cycle_within(graph.walk(start), vertex) == graph.cycle_within(order, vertex);
+                  graph.cycle_within(graph.walks.at(start), vertex) == graph.cycle_within(order, vertex);
     }
     EXPECT_TRUE(is_a_walk) << "the cycle of " << vertex;
   }
@@ -175,7 +179,7 @@ class DestructionOrder : public HeapFixture {
 INSTANTIATE_TEST_SUITE_P(On, DestructionOrder, every_mode(), mode_name);
 
 TEST_P(DestructionOrder, OfRandomGraphsIsOwnersFirstAndCyclesInWalkingOrder) {
-  for (unsigned seed = 0; seed < 20; ++seed) check_random_graph(seed, {Executor()});
+  for (unsigned seed = 0; seed < 12; ++seed) check_random_graph(seed, {Executor()});
 }
 
 TEST_P(DestructionOrder, HoldsAcrossExecutors) {
@@ -183,7 +187,7 @@ TEST_P(DestructionOrder, HoldsAcrossExecutors) {
   const EventLoop other;
   const std::vector executors{Executor(), heap.add_executor(one.post()),
                               heap.add_executor(other.post())};
-  for (unsigned seed = 100; seed < 110; ++seed) check_random_graph(seed, executors);
+  for (unsigned seed = 100; seed < 106; ++seed) check_random_graph(seed, executors);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ if(NOT TANDEM_PLAIN_BUILD)
   return()
 endif()
 
-set(flags --delays --plan moving --stress on --threads 2)
+set(flags --delays --stress on --threads 2)
 
 function(substitute file)
   set_property(DIRECTORY APPEND PROPERTY changed_files ${file})
@@ -15,6 +15,9 @@ endfunction()
 # A run ends at its first failure, so only a fault that is missed takes the whole duration.
 function(plant fault file old new)
   substitute(${file})
+  if(NOT "--plan" IN_LIST ARGN)
+    list(APPEND flags --plan moving)
+  endif()
   add_test(NAME PlantedFault.${fault} COMMAND tandem-stress-faulty ${flags} --duration 100s ${ARGN})
   set(report "FAILED: [^\n]+\n  seed [0-9]+[^\n]*")
   if("--freeze" IN_LIST ARGN)

@@ -3,9 +3,13 @@
 // Included ahead of every source of the library with planted faults, and of no other.
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <string_view>
+
+#include "collector/heap/points.h"
+#include "collector/threads/grace_periods.h"
 
 namespace tandem::stress {
 
@@ -13,6 +17,11 @@ namespace tandem::stress {
 inline std::string_view selected_fault() {
   static const char* const name = std::getenv("TANDEM_PLANTED_FAULT");
   return name != nullptr ? name : "";
+}
+
+// Inside a Scope: until the collector waits for a grace period, or has had its chance to.
+inline void let_the_collector_run() {
+  for (int naps = 0; naps < 200 && detail::grace_periods.sequence() % 2 == 0; ++naps) usleep(50);
 }
 
 }  // namespace tandem::stress

@@ -21,8 +21,41 @@ plant(marker_does_not_heal trace/mark_worker.cpp
 plant(local_parked_without_barrier threads/locals.cpp
       "local->handle_->store(local->pointer_);"
       "if (PLANTED) local->handle_->poke(stored_word(local->pointer_)); else OLD" --only scopes)
+
+# Weak references. Their windows are so narrow that this library has three more delays.
+substitute(trace/trace_ending.h "[[nodiscard]] bool try_finish() {"
+           "bool is_over() const { return state_.load() == State::over; }
+            bool try_finish() { reach(Point::trace_ending);")
+substitute(lifetime/weak_references.cpp "bool cleared = false;"
+           "bool cleared = false; reach(Point::weak_cleared);")
+substitute(lifetime/weak_references.cpp "if (!mutator.phase.records() ||"
+           "if (tracer_.ending().is_over() && mutator.phase.records() &&
+                !table.mark_bit(object).is_set()) stress::let_the_collector_run();
+            if (!mutator.phase.records() ||")
+plant(lock_does_not_reopen trace/trace_ending.h
+      "seen == State::ending" "OLD && !PLANTED" --only weak)
+plant(weak_cell_not_cleared lifetime/weak_references.cpp
+      "target != nullptr && marker_.has_reached(target)" "(OLD) || PLANTED" --only weak)
+plant(waiting_ephemeron_forgotten trace/reached_cells.h
+      "--size_;" "OLD if (PLANTED) return;" --only weak)
+plant(no_grace_period_before_condemning plans/mechanisms.cpp
+      "finalization.has_candidates(dead)" "OLD && !PLANTED" --only weak_mortals)
+plant(no_grace_period_before_sweeping trace/tracer.cpp
+      "current_phase.advance(Phase::Step::sweeping);" "OLD if (!PLANTED)"
+      --only weak --plan non_moving)
+
+# Destructors.
 plant(members_of_dying_objects_freed lifetime/finalization.cpp
-      "marker_.shade_from(*slot);" "if (!PLANTED) OLD" --only destructors)
+      "batch.slots) marker_.shade_from(*slot);"
+      "batch.slots) if (!PLANTED) marker_.shade_from(*slot);" --only destructors)
+plant(dying_objects_kept_for_one_cycle lifetime/finalization.cpp
+      "shade(*batch++);" "if (PLANTED) ++batch; else OLD" --only owners)
+plant(owned_destroyed_first lifetime/destruction_order.cpp
+      "std::ranges::reverse(owned_first_);" "if (!PLANTED) OLD" --only owners)
+plant(family_split_among_executors lifetime/dying_batch.cpp
+      "by_key[keys[family]]" "by_key[PLANTED ? executor_of(object) : keys[family]]" --only owners)
+plant(executor_ignored lifetime/finalizers.cpp
+      "destination_of(batch).post" "OLD && !PLANTED" --only owners)
 
 # The rewind goes back to where the last one ended.
 plant(floor_not_raised runtime/scope_entry.cpp

@@ -92,6 +92,7 @@ RoundResult Session::run_round(const RoundSettings& round) {
   RoundResult result;
   std::vector<std::vector<double>> batches(round.threads);
   std::vector<std::thread> threads;
+  threads.reserve(round.threads);
   const Clock::time_point start = Clock::now();
   for (std::size_t index = 0; index < round.threads; ++index) {
     threads.emplace_back([&, index, seed = random_.next()] {

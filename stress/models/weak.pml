@@ -1,8 +1,9 @@
 /* A trace ends while two mutators lock a weak reference.
- * Checks: nothing that lock() returns or leads to is freed, and once null it is always null.
+ * Checks: nothing that lock() returns or leads to is freed or left to a destructor, and once null
+ * it is always null.
  *
  * slot[0] is a root, slot[n] is object n's only Member, and 0 is null. The weak reference names
- * object 1, which a dead object with a destructor may name too. The streams are one set here;
+ * object 1, which a dead object with a destructor may own. The streams are one set here;
  * trace.pml has them in full. */
 #include "common.inc"
 
@@ -10,9 +11,10 @@
 #define BUG_LOCK_DOES_NOT_REOPEN (bug == 2)
 #define BUG_NOT_CLEARED (bug == 3)
 #define BUG_NO_GRACE_BEFORE_TRACING_THE_DYING (bug == 4)
+#define BUG_NO_GRACE_BEFORE_SWEEPING (bug == 5)
 
 #define SCOPES 3       /* in all */
-#define MOST_REOPENS 2 /* and then the weak reference counts as strong */
+#define MOST_REOPENS 2 /* and then the weak reference may count as strong */
 
 mtype = { over, ending, open };
 
@@ -20,27 +22,32 @@ byte slot[3];
 byte weak = 1;
 byte scopes;
 mtype phase = idle;
-mtype ending_state = open; /* not latched */
+mtype ending_state = over; /* TraceEnding, which is not latched */
 byte marked = 6;           /* by the last trace */
 byte recorded;
-byte freed; bit was_null;  /* ghost */
+bit has_dying_owner;
+byte freed; bit was_null; bit is_condemned; /* ghost */
 
 inline record(object) {
   atomic { if :: records(latched) && !has(marked, object) -> add(recorded, object) :: else fi }
 }
 
+/* WeakReferences::lock() */
 inline lock() {
   atomic { locked = weak; must_be_null = was_null }
-  do
-  :: locked == 0 || !records(latched) || has(marked, locked) -> break
+  atomic { assert(!has(freed, locked)) } /* it reads the header */
+  if
+  :: locked == 0 || !records(latched) || has(marked, locked)
   :: else ->
-     if
-     :: ending_state == open || (ending_state == ending && BUG_LOCK_DOES_NOT_REOPEN) ->
-        record(locked); break
-     :: atomic { ending_state == ending && !BUG_LOCK_DOES_NOT_REOPEN -> ending_state = open }
-     :: ending_state == over -> locked = 0; break /* no mark has been set since this Scope began */
+     if /* TraceEnding::try_reopen() */
+     :: atomic {
+          ending_state != over ->
+          if :: !BUG_LOCK_DOES_NOT_REOPEN -> ending_state = open :: else fi
+        }
+        record(locked)
+     :: ending_state == over -> weak = 0; locked = 0
      fi
-  od;
+  fi;
   atomic { assert(!must_be_null || locked == 0); was_null = was_null || locked == 0 }
 }
 
@@ -58,7 +65,7 @@ end:
      :: else
      fi;
      atomic {
-       assert(!has(freed, locked) && !has(freed, child));
+       assert(!has(freed, locked) && !has(freed, child) && !(is_condemned && locked != 0));
        leave_scope(); locked = 0; child = 0; latched = 0; must_be_null = 0
      }
   od
@@ -80,9 +87,12 @@ inline drain() {
   od
 }
 
+/* Mechanisms::trace() */
 init {
   byte next, reopens; bit worked;
   atomic { read_bug_switch(); slot[1] = 2; run mutator(0); run mutator(1) }
+  if :: has_dying_owner = 1 :: skip fi;
+  ending_state = open;
   phase = recording; grace_period();
   marked = 0;
   phase = tracing; grace_period();
@@ -96,17 +106,32 @@ init {
      if
      :: atomic { !worked && ending_state == ending -> ending_state = over } break
      :: else ->
-        if :: reopens < MOST_REOPENS -> reopens++ :: else -> next = weak fi
+        ending_state = open;
+        if
+        :: reopens < MOST_REOPENS -> reopens++
+        :: else -> if :: next = weak :: skip fi /* WeakReferences::keep_all_targets() */
+        fi
      fi
   od;
 
-  if :: !has(marked, weak) && !BUG_NOT_CLEARED -> weak = 0 :: else fi;
-  /* Or a lock() that has read the reference would take a mark made below for a sign of life. */
-  grace_period_unless(BUG_NO_GRACE_BEFORE_TRACING_THE_DYING);
-  if :: next = 1; mark_chain() :: skip fi;
+  /* WeakReferences::clear(), and Finalization::condemn(). Without the grace period, a lock() that
+   * has read the reference would take the mark of what a dying object owns for a sign of life. */
+  if
+  :: !has(marked, 1) ->
+     if :: !BUG_NOT_CLEARED -> weak = 0 :: else fi;
+     if
+     :: has_dying_owner ->
+        grace_period_unless(BUG_NO_GRACE_BEFORE_TRACING_THE_DYING);
+        atomic { is_condemned = 1; next = 1 }
+        mark_chain()
+     :: else
+     fi
+  :: else
+  fi;
 
+  /* Tracer::end_marking() */
   atomic { phase = sweeping; worked = 0 }
-  grace_period();
+  grace_period_unless(BUG_NO_GRACE_BEFORE_SWEEPING);
   drain();
   atomic {
     assert(!worked); /* invariant trace-is-complete */

@@ -10,6 +10,9 @@
 namespace tandem::stress {
 namespace {
 
+// A cycle that finds dead objects with destructors waits for one more grace period, which would
+// hide the loss of the next. So there is a family with them and one without.
+template <bool MakesMortals>
 class WeakReferences final : public Family {
   // All of it is used under a Claim of `cell`. At most one of its references is set.
   struct Watch {
@@ -43,11 +46,14 @@ class WeakReferences final : public Family {
       if (worker.random.one_in(4)) worker.hold(node);
     }
     if (worker.random.one_in(8)) watch.owner = locked.target;
+    // What this Scope has locked is alive until it ends. Only the cap may clear it meanwhile.
+    expect(watch.is_soft || lock(watch).target == locked.target,
+           "a weak reference became null in the Scope that had locked it");
     return true;
   }
 
   static Node* choose(Worker& worker) {
-    switch (worker.random.below(4)) {
+    switch (worker.random.below(MakesMortals ? 4 : 2)) {
       case 0: return worker.pick();
       case 1: return worker.make();
       default: return worker.make<Mortal<false>>(worker.world.shadow);
@@ -106,7 +112,8 @@ class WeakReferences final : public Family {
   std::vector<Watch> watches_{1024};
 };
 
-const bool kHasWeak = add_family<WeakReferences>("weak", 30);
+const bool kHasWeak = add_family<WeakReferences<false>>("weak", 15);
+const bool kHasWeakMortals = add_family<WeakReferences<true>>("weak_mortals", 15);
 
 }  // namespace
 }  // namespace tandem::stress
