@@ -12,7 +12,7 @@ namespace tandem::test::external_test {
 namespace {
 
 using ExternalBytes = HeapFixture;
-INSTANTIATE_TEST_SUITE_P(On, ExternalBytes, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, ExternalBytes, every_plan(), mode_name);
 
 TEST_P(ExternalBytes, AreCountedOnceThroughCopiesMovesAndResizes) {
   const auto total = [&] { return heap.stats().external_bytes; };

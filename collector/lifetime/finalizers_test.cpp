@@ -28,7 +28,7 @@ class Executors : public ModeFixture {
     heap.collect();
   }
 
-  TaskQueue queue;
+  PostedTasks queue;
 };
 INSTANTIATE_TEST_SUITE_P(On, Executors, every_mode(), mode_name);
 
@@ -54,7 +54,7 @@ TEST_P(Executors, OfAnObjectComeBeforeThatOfTheHeap) {
 TEST_P(Executors, RunAtMost128DestructorsInATaskAndEachTaskOnce) {
   Heap heap(options());
   bury(heap, heap.add_executor(queue.post()), 200);
-  const TaskQueue::Task task = queue.take();
+  const PostedTasks::Task task = queue.take();
   task();
   task();
   EXPECT_EQ(deaths, 128);
@@ -65,7 +65,7 @@ TEST_P(Executors, RunAtMost128DestructorsInATaskAndEachTaskOnce) {
 
 TEST_P(Executors, MayRunATaskAtOnce) {
   Heap heap(options());
-  bury(heap, heap.add_executor([](const TaskQueue::Task& task) { task(); }), 300);
+  bury(heap, heap.add_executor([](const PostedTasks::Task& task) { task(); }), 300);
   heap.drain_finalizers();
   EXPECT_EQ(deaths, 300);
 }
@@ -103,7 +103,7 @@ TEST_P(Executors, ThatDropOrRefuseTasksLoseNoDestructorAndHangNoDrain) {
     deaths = 0;
     std::atomic<bool> works = false;
     Heap heap(options());
-    const Executor executor = heap.add_executor([&](const TaskQueue::Task& task) {
+    const Executor executor = heap.add_executor([&](const PostedTasks::Task& task) {
       if (works) task();
       if (!works && refuses) throw std::runtime_error("the queue is full");
     });
@@ -130,7 +130,7 @@ TEST_P(Executors, ThatDropOrRefuseTasksLoseNoDestructorAndHangNoDrain) {
 }
 
 TEST_P(Executors, AreNotAwaitedByTheEndOfTheHeapWhichRunsWhatTheyLeft) {
-  TaskQueue::Task late;
+  PostedTasks::Task late;
   {
     Heap heap(options());
     const Executor executor = heap.add_executor(queue.post());
@@ -186,7 +186,7 @@ TEST_P(Executors, RefuseMisuse) {
 
 TEST_P(Executors, WorkUpToTheirLimit) {
   Heap heap(options());
-  for (int i = 1; i < 65'534; ++i) std::ignore = heap.add_executor([](const TaskQueue::Task&) {});
+  for (int i = 1; i < 65'534; ++i) std::ignore = heap.add_executor([](const PostedTasks::Task&) {});
   const Executor last = heap.add_executor(queue.post());
   EXPECT_TRUE(throws<std::length_error>("65,534", [&] { std::ignore = heap.add_executor(queue.post()); }));
   bury(heap, last, 1);

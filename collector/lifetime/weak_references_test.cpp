@@ -14,7 +14,13 @@ using detail::WeakCell;
 
 class WeakLock : public HeapFixture {
  public:
-  // Parks a cycle at its start. `weak` is then all that leads to a list of two watched Nodes.
+  // As steer_collection().
+  void park_a_cycle() {
+    heap.collect();
+    cycle.emplace(Point::recording_on, [this] { heap.collect(); });
+  }
+
+  // `weak` is then all that leads to a list of two watched Nodes.
   void start_cycle() {
     Root<Node> owner = in_scope([&] {
       Node* head = make_watched_node(2);
@@ -23,8 +29,7 @@ class WeakLock : public HeapFixture {
       weak_tail = head->next.get();
       return Root<Node>(head);
     });
-    heap.collect();
-    cycle.emplace(Point::recording_on, [this] { heap.collect(); });
+    park_a_cycle();
     owner.reset();
   }
 
@@ -44,7 +49,7 @@ class WeakLock : public HeapFixture {
   Weak<Node> weak_tail;
   std::optional<SteeredThread> cycle;
 };
-INSTANTIATE_TEST_SUITE_P(On, WeakLock, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, WeakLock, every_plan(), mode_name);
 
 TEST_P(WeakLock, BeforeTheTraceIsOverKeepsAllThatTheObjectReaches) {
   for (const Point point : {Point::new_objects_live, Point::roots_read, Point::trace_ending}) {
@@ -96,7 +101,7 @@ TEST_P(WeakLock, ThatLosesToTheEndOfTheTraceIsNullAndIsAwaitedBeforeAnythingDies
       weak = owner.get();
       return Root<WeakCell>(WeakCell::make(detail::Strength::weak, owner.get()));
     });
-    cycle.emplace(Point::recording_on, [this] { heap.collect(); });
+    park_a_cycle();
     WeakCell* unlisted = in_scope([&] { return cell.get(); });
     const Mortal* mortal = in_scope([&] { return owner->mortal.get(); });
     cell.reset();
@@ -130,7 +135,7 @@ class BusyTable : public WeakLock {
                                        : WeakCell::make_ephemeron(key, make<Node>(at)));
       }
     });
-    cycle.emplace(Point::recording_on, [this] { heap.collect(); });
+    park_a_cycle();
   }
 
   // Returns the number of attempts that it met.
@@ -162,7 +167,7 @@ class BusyTable : public WeakLock {
 
   std::vector<Root<WeakCell>> table;
 };
-INSTANTIATE_TEST_SUITE_P(On, BusyTable, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, BusyTable, every_plan(), mode_name);
 
 TEST_P(BusyTable, CannotKeepATraceFromEnding) {
   fill_and_start_cycle();

@@ -14,7 +14,7 @@
 namespace tandem::test {
 
 // An executor's queue, which runs only when it is told to. Its Post may outlive it.
-class TaskQueue {
+class PostedTasks {
  public:
   using Task = std::function<void()>;
 
@@ -60,9 +60,9 @@ class EventLoop {
   [[nodiscard]] std::thread::id thread() const { return thread_.get_id(); }
 
  private:
-  TaskQueue queue_;
+  PostedTasks queue_;
   std::jthread thread_{[this] {
-    while (const TaskQueue::Task task = queue_.take()) task();
+    while (const PostedTasks::Task task = queue_.take()) task();
   }};
 };
 
