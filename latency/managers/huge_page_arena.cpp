@@ -31,14 +31,16 @@ void* allocate_huge_extent(extent_hooks_t* hooks, void* address, std::size_t siz
 }  // namespace
 
 void HugePageArena::enable() {
-  control_jemalloc("arena.0.extent_hooks", &usual_hooks, static_cast<extent_hooks_t**>(nullptr));
+  void* hooks = nullptr;
+  control_jemalloc<void*, void*>("arena.0.extent_hooks", &hooks, nullptr);
+  usual_hooks = static_cast<const extent_hooks_t*>(hooks);
   huge_hooks = *usual_hooks;
   huge_hooks.alloc = allocate_huge_extent;
 }
 
 HugePageArena::HugePageArena() {
   if (usual_hooks == nullptr) return;
-  extent_hooks_t* hooks = &huge_hooks;
+  void* hooks = &huge_hooks;
   unsigned arena = 0;
   control_jemalloc("arenas.create", &arena, &hooks);
   unsigned previous = 0;
