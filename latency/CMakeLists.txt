@@ -70,7 +70,8 @@ function(add_end_to_end_test name case)
 endfunction()
 
 set(cases files failed_run bad_flags)
-set(managers jemalloc jemalloc-huge shared_ptr tandem tandem-non-moving blocking-copy)
+set(managers jemalloc jemalloc-huge shared_ptr tandem-moving tandem-generational tandem-non-moving
+             blocking-copy)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # Sanitizers hide stacks from a conservative collector, and hold back its signals.
   list(APPEND managers boehm)
@@ -81,7 +82,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
 endif()
 if(TANDEM_PLAIN_BUILD)
   list(APPEND cases full_size_checksums goals missing_peers)
-  foreach(peer zgc shenandoah g1 go)
+  foreach(peer zgc shenandoah shenandoah-gen g1 go)
     add_end_to_end_test(checksums_on_${peer} peer -DMANAGER=${peer})
     set_tests_properties(Latency.checksums_on_${peer}
                          PROPERTIES SKIP_REGULAR_EXPRESSION "${peer} is skipped")

@@ -47,11 +47,9 @@ std::variant<Settings, int> parse_command_line(int argc, const char* const* argv
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(managers).description(""));
-  auto* full = app.add_flag("--full", settings.full,
-                            "Default to every workload and manager, and long windows");
+  app.add_flag("--full", settings.full, "Default to every workload and manager, and long windows");
   auto* goals = app.add_flag("--goals", settings.goals,
-                             "Run what the table of goals needs, and print it; takes minutes")
-                    ->excludes(full);
+                             "Run what the table of goals needs, and print it; takes minutes");
   app.add_option("--rows", settings.goal_rows, "Comma-separated rows of that table; default: all")
       ->type_name("NAME")
       ->delimiter(',')

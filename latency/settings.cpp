@@ -33,6 +33,8 @@ bool is_chosen_manager(const Manager& manager, const Settings& settings) {
   if (!settings.goals || !settings.managers.empty()) {
     return is_chosen(manager, settings.managers, settings.full);
   }
+  // It is not Shenandoah's default mode, and would add an eighth to the time.
+  if (manager.name == kGenerationalShenandoah) return settings.full;
   return manager.name == kTandem || std::ranges::any_of(goal_table(), [&](const Comparison& goal) {
            return std::ranges::find(goal.rivals, manager.name) != goal.rivals.end();
          });

@@ -70,7 +70,8 @@ void Campaign::need_pace(std::string_view workload) {
 }
 
 void Campaign::add_rows(const Entry& entry) {
-  RunSpec spec = settings_.spec_for(entry.workload, goal_window(entry.workload));
+  const Nanos window = settings_.full ? entry.workload.full_window : goal_window(entry.workload);
+  RunSpec spec = settings_.spec_for(entry.workload, window);
   spec.window.rate = 0;
   if (entry.trial.load == Load::open) {
     spec.window.rate = settings_.rate.value_or(half_of_best_rate(entry.trial.pace, rows_));

@@ -17,7 +17,7 @@ Measurement pretend(const RunSpec& spec) {
   if (kSpeed == 0) throw std::runtime_error("it broke");
   Measurement run;
   run.checksum = spec.workload->checksum;
-  run.recording.operations_per_second = kSpeed * static_cast<double>(spec.heap_bytes() / kMiB);
+  run.recording.operations_per_second = kSpeed * static_cast<double>(spec.heap_bytes()) / kMiB;
   run.recording.latency.add(Nanos(8ms) / std::max(kSpeed, 1));
   run.recording.own_stalls.add(Nanos(8ms) / std::max(kSpeed, 1) * spec.workload->multiple);
   if (spec.times_collector) {

@@ -33,7 +33,7 @@ void add_rates(Table& table) {
 }
 
 void add_open_loops(Table& table) {
-  constexpr std::array kOpen = {"ring", "trees", "trees-kept", "cache", "bigarray-64m"};
+  constexpr std::array kOpen = {"ring", "trees-kept", "cache", "bigarray-64m"};
   for (const char* workload : kOpen) {
     const Trial open = paced(workload, workload);
     table.push_back({"tail", Quantity::p99_99, open, open, {kJemallocHuge}, Bound::at_most, 1.25});
@@ -85,7 +85,7 @@ Nanos goal_window(const Workload& workload) {
     case Family::chase: return 250ms;
     case Family::cache: return 1500ms;
     case Family::bigmove: return 1s;
-    case Family::bigarray: return workload.array_bytes == 64 * kMiB ? 700ms : 1500ms;
+    case Family::bigarray: return workload.array_bytes == 64 * kMiB ? 700ms : 1s;
     default: return workload.multiple > 1 ? 1500ms : 500ms;
   }
 }

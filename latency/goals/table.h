@@ -13,8 +13,8 @@ namespace tandem::latency {
 inline constexpr std::array<std::string_view, 9> kGoalRows = {
     "rate", "collectors", "readers", "chase", "tail", "admission", "scale", "copy", "cycle"};
 
-inline constexpr std::array<std::string_view, 5> kOtherCollectors = {kBoehm, "zgc", "shenandoah",
-                                                                     "g1", "go"};
+inline constexpr std::array<std::string_view, 6> kOtherCollectors = {
+    kBoehm, "zgc", "shenandoah", kGenerationalShenandoah, "g1", "go"};
 
 enum class Load : std::uint8_t {
   closed,
@@ -54,7 +54,7 @@ struct Comparison {
 
 std::vector<Comparison> goal_table();
 
-// Long enough for a collector to finish a cycle, and short enough for the table to take minutes.
+// As long as it can be if the whole table is to take minutes.
 Nanos goal_window(const Workload& workload);
 
 }  // namespace tandem::latency

@@ -61,6 +61,8 @@ constexpr std::array kManagers = {
     Manager{kLiburcu, true, shares_index, measure_liburcu},
     Manager{kBoehm, true, has_checksum, measure_boehm},
     Manager{kTandem, true, does_work, on_default_plan},
+    Manager{"tandem-moving", false, does_work, on_plan<Plan::moving>},
+    Manager{"tandem-generational", false, does_work, on_plan<Plan::generational>},
     Manager{"tandem-non-moving", false, has_checksum, on_plan<Plan::non_moving>},
     Manager{"blocking-copy", true, moves_array, measure_blocking_moves},
 };

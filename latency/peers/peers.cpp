@@ -73,15 +73,23 @@ std::string java_tool(std::string_view name) {
                                           : std::string(name);
 }
 
-enum class JavaCollector : std::uint8_t { zgc, shenandoah, g1 };
+enum class JavaCollector : std::uint8_t { zgc, shenandoah, generational_shenandoah, g1 };
 
-std::string option_for(JavaCollector collector) {
-  constexpr std::array kOptions = {"-XX:+UseZGC", "-XX:+UseShenandoahGC", "-XX:+UseG1GC"};
-  return kOptions.at(static_cast<std::size_t>(collector));
+std::vector<std::string> java_with(JavaCollector collector) {
+  constexpr std::array kOptions = {"-XX:+UseZGC", "-XX:+UseShenandoahGC", "-XX:+UseShenandoahGC",
+                                   "-XX:+UseG1GC"};
+  std::vector<std::string> words = {java_tool("java"),
+                                    kOptions.at(static_cast<std::size_t>(collector))};
+  if (collector == JavaCollector::generational_shenandoah) {
+    words.emplace_back("-XX:ShenandoahGCMode=generational");
+  }
+  return words;
 }
 
 Readiness prepare_java(JavaCollector collector) {
-  const ProgramResult java = run_program({{java_tool("java"), option_for(collector), "--version"}});
+  Command probe = {java_with(collector)};
+  probe.words.emplace_back("--version");
+  const ProgramResult java = run_program(probe);
   static const bool has_compiler =
       run_program({{java_tool("javac"), "--release", "17", "--version"}}).succeeded;
   if (!java.succeeded || !has_compiler) {
@@ -101,8 +109,9 @@ Readiness prepare_java(JavaCollector collector) {
 
 // The heap starts at its limit, touched and on huge pages, except where RSS is the point.
 Measurement measure_java(JavaCollector collector, const RunSpec& spec) {
-  std::vector<std::string> words = {java_tool("java"), option_for(collector), "-XX:-UsePerfData",
-                                    "-Xlog:disable", fmt::format("-Xmx{}", spec.heap_bytes())};
+  std::vector<std::string> words = java_with(collector);
+  words.insert(words.end(),
+               {"-XX:-UsePerfData", "-Xlog:disable", fmt::format("-Xmx{}", spec.heap_bytes())});
   if (spec.workload->fragments()) {
     words.insert(words.end(),
                  {"-XX:+UnlockExperimentalVMOptions", "-XX:ZUncommitDelay=1",
@@ -142,9 +151,10 @@ Measurement measure_go(const RunSpec& spec) {
 
 }  // namespace
 
-std::array<Manager, 4> peer_managers() {
+std::array<Manager, 5> peer_managers() {
   return {java_manager<JavaCollector::zgc>("zgc"),
           java_manager<JavaCollector::shenandoah>("shenandoah"),
+          java_manager<JavaCollector::generational_shenandoah>(kGenerationalShenandoah),
           java_manager<JavaCollector::g1>("g1"),
           Manager{"go", false, peers_run, measure_go, prepare_go}};
 }

@@ -9,6 +9,6 @@ namespace tandem::latency {
 
 // The managers that are programs in other languages: ZGC, Shenandoah, G1 and Go. Each is compiled
 // when it is prepared, in a temporary directory that lasts until this process exits.
-std::array<Manager, 4> peer_managers();
+std::array<Manager, 5> peer_managers();
 
 }  // namespace tandem::latency

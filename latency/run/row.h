@@ -14,6 +14,7 @@ inline constexpr std::string_view kJemallocHuge = "jemalloc-huge";
 inline constexpr std::string_view kAtomicSharedPtr = "atomic-shared_ptr";
 inline constexpr std::string_view kLiburcu = "liburcu";
 inline constexpr std::string_view kBoehm = "boehm";
+inline constexpr std::string_view kGenerationalShenandoah = "shenandoah-gen";
 inline constexpr std::string_view kTandem = "tandem";
 
 // Whether a manager that needs other programs can run.
