@@ -8,6 +8,7 @@
 #include "mutator_api/freeze/object_parts.h"
 #include "mutator_api/freeze/own_scope.h"
 #include "mutator_api/freeze/type_table.h"
+#include "tandem/string.h"
 
 namespace tandem::detail {
 namespace frozen {
@@ -46,10 +47,12 @@ class RecordWriter {
     Object* object = object_of(reference);
     const Header header = header_of(object).peek();
     const FrozenType& declared = schema_[declared_type];
-    if (!is_same_type(header.type(), *declared.info)) {
+    // A String is one of two types, and a user can make neither but as a String.
+    if (!declared.is_string && !is_same_type(header.type(), *declared.info)) {
       throw FreezeError("tandem: a reference to " + std::string(declared.spelling) + " holds a " +
                         std::string(header.type().name) +
-                        ", and cannot be frozen; declare it with the object's own type");
+                        ", and cannot be frozen; declare it with the object's own type, and make "
+                        "one that has a trailing_type with make_with_trailing()");
     }
     if (header.has(Header::kInert)) {
       throw FreezeError("tandem: the graph holds a " + std::string(declared.spelling) +
@@ -62,24 +65,32 @@ class RecordWriter {
 
   void write_record(std::size_t number) {
     const FrozenType& type = schema_[types_[number]];
-    const Object* object = index_.objects()[number];
-    const std::size_t length = element_count(object);
+    Object* object = index_.objects()[number];
+    const std::size_t length = type.is_string ? as_string(object).size() : element_count(object);
     out_.put_as<std::uint32_t>(types_[number]);
     if (type.has_elements()) out_.put_as<std::uint64_t>(length);
-    write_values(type, type.fixed_layout, reinterpret_cast<const std::byte*>(object), 1);
+    write_values(type, type.fixed_layout, object, reinterpret_cast<std::byte*>(object), 1);
     pause();
 
     const ValueLayout& layout = type.element_layout;
     for (std::size_t done = 0; done < length; pause()) {
       const std::size_t count = elements_in_piece(layout.bytes, length - done);
-      write_values(type, layout, elements_of(index_.objects()[number]) + (done * layout.bytes),
-                   count);
+      object = index_.objects()[number];
+      if (type.is_string) {
+        out_.put(std::as_bytes(std::span(as_string(object).data() + done, count)));
+      } else {
+        write_values(type, layout, object, elements_of(object) + (done * layout.bytes), count);
+      }
       done += count;
     }
   }
 
-  void write_values(const FrozenType& type, const ValueLayout& layout, const std::byte* values,
-                    std::size_t count) {
+  static const String& as_string(const Object* object) {
+    return *reinterpret_cast<const String*>(object);
+  }
+
+  void write_values(const FrozenType& type, const ValueLayout& layout, Object* owner,
+                    std::byte* values, std::size_t count) {
     const std::span<std::byte> copy = out_.extend(count * layout.bytes);
     copy_racing_bytes(copy, values);
     if (layout.is_plain()) return;
@@ -91,15 +102,18 @@ class RecordWriter {
       }
       layout.clear_padding(&copy[at]);
       for (const ReferenceField& field : layout.references) {
-        const Word word = word_for(field, *reinterpret_cast<const Slot*>(values + at + field.offset));
+        const Word word = word_for(field, owner, values + at);
+        std::memset(&copy[at + field.offset], 0, field.bytes());
         std::memcpy(&copy[at + field.offset], &word, sizeof(word));
       }
     }
   }
 
-  Word word_for(const ReferenceField& field, const Slot& slot) {
+  Word word_for(const ReferenceField& field, Object* owner, std::byte* value) {
     if (field.kind == ReferenceKind::weak) return Word(0);
-    const void* reference = slot.load();
+    const void* reference = field.kind == ReferenceKind::container
+                                ? field.container.copy_contents({owner, value, field.offset})
+                                : reinterpret_cast<const Slot*>(value + field.offset)->load();
     const Word word(address_of(reference));
     return word.has_object() ? word.with_object(number_of(reference, field.target)) : word;
   }

@@ -1,7 +1,5 @@
 #include "tandem/freeze.h"
 
-#include <filesystem>
-#include <fstream>
 #include <functional>
 
 #include "collector/testing/heap_fixture.h"
@@ -158,14 +156,8 @@ TEST_P(Freezing, KeepsALargeArrayOfReferencesWhileEverythingMoves) {
 class FreezingOnce : public HeapFixture {};
 INSTANTIATE_TEST_SUITE_P(, FreezingOnce, moving_plan(), mode_name);
 
-std::string kept_file(const char* name) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(std::filesystem::path(__FILE__).parent_path() / "testing" / name).rdbuf();
-  return bytes.str();
-}
-
 TEST_P(FreezingOnce, ThawsTheKeptFileOfVersion1) {
-  expect_shop(thawed<Shop>(kept_file("version-1.frozen")));
+  expect_shop(thawed<Shop>(shop::kept_file("version-1.frozen")));
 }
 
 #if __has_builtin(__builtin_clear_padding)
@@ -175,7 +167,7 @@ TEST_P(FreezingOnce, WritesTheKeptFileWhateverIsInThePadding) {
     reinterpret_cast<char*>(shop->orders->get(0))[3] = 'x';
     shop->lines->update(1, [](shop::Line& line) { reinterpret_cast<char*>(&line)[23] = 'x'; });
   });
-  EXPECT_TRUE(frozen(shop) == kept_file("version-1.frozen"));
+  EXPECT_TRUE(frozen(shop) == shop::kept_file("version-1.frozen"));
 }
 #endif
 

@@ -21,4 +21,8 @@ RecordHead take_record_head(Cursor& in, const Schema& schema);
 // its declared type. It needs no Scope.
 void check_records(Cursor in, const Schema& schema, std::size_t max_objects);
 
+// In the thread's only Scope, which it renews. Makes the objects of records that have been checked,
+// and returns the first.
+Object* build_graph(const Schema& schema, Cursor records);
+
 }  // namespace tandem::detail::frozen

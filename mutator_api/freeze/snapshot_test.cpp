@@ -90,8 +90,8 @@ class SteeredSnapshot : public Snapshot {};
 INSTANTIATE_TEST_SUITE_P(, SteeredSnapshot, both_plans(), mode_name);
 
 TEST_P(SteeredSnapshot, HasEveryWriteUpToItsLastStep) {
-  for (const Point point : {Point::body_tagged, Point::lines_copied, Point::body_copied_once,
-                            Point::gate_seen_empty}) {
+  for (const Point point :
+       {Point::body_tagged, Point::lines_copied, Point::body_copied_once, Point::gate_seen_empty}) {
     SteeredThread taker = steer_snapshot(point);
     in_scope([&] { words->fetch_add(0, 1), words->fetch_add(kLast, 1); });
     taker.finish();

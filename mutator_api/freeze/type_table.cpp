@@ -15,7 +15,7 @@ void for_each_figure(const FrozenType& type, Function function) {
     function("the number of Members", layout->references.size());
     for (const ReferenceField& field : layout->references) {
       function("the offset of a Member", field.offset);
-      function("the kind (0 plain, 1 tagged, 2 weak) of a Member",
+      function("the kind (0 plain, 1 tagged, 2 weak, 3 container) of a Member",
                static_cast<std::size_t>(field.kind));
       function("the number of the type that is the target of a Member", field.target);
     }
@@ -44,7 +44,8 @@ void write_type_table(BlockWriter& out, const Schema& schema) {
   for (const FrozenType& type : schema) {
     out.put_as<std::uint32_t>(type.name.size());
     out.put(std::as_bytes(std::span(type.name)));
-    for_each_figure(type, [&](const char*, std::size_t value) { out.put_as<std::uint64_t>(value); });
+    for_each_figure(type,
+                    [&](const char*, std::size_t value) { out.put_as<std::uint64_t>(value); });
   }
   out.put_as<std::uint32_t>(0);
 }

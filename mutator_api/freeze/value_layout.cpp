@@ -15,9 +15,10 @@ void for_each_named_field(decltype(FreezablePart::visit) visit, const std::byte*
     Sink(const std::byte* its_start, Function& its_function)
         : start(its_start), take(its_function) {}
 
-    void add(const Slot& slot, SlotKind kind, std::string_view target) override {
-      ReferenceField field{address_of(&slot) - address_of(start), ReferenceKind::member, target};
+    void add(const void* slot, SlotKind kind, std::string_view target) override {
+      ReferenceField field{address_of(slot) - address_of(start), ReferenceKind::member, target};
       if (kind == SlotKind::tagged) field.kind = ReferenceKind::tagged;
+      if (kind == SlotKind::container) field.kind = ReferenceKind::container;
       if (target == type_name<WeakCell>()) field.kind = ReferenceKind::weak;
       take(field);
     }
@@ -42,13 +43,13 @@ ValueLayout::ValueLayout(const FreezablePart& part, std::size_t value_bytes, std
   for_each_named_field(visit_, buffer.zeroed(bytes, alignment),
                        [this](const ReferenceField& field) { as_visited_.push_back(field); });
   references = as_visited_;
-  std::ranges::stable_sort(references, {}, &ReferenceField::offset);
+  std::ranges::sort(references, {}, &ReferenceField::offset);
   references.erase(std::unique(references.begin(), references.end()), references.end());
 
-  if (part.clear_padding == nullptr) return;
   constexpr std::byte kAllBits{0xff};
-  data_bits_.assign(bytes, kAllBits);
-  part.clear_padding(data_bits_.data());
+  data_bits_.assign(part.bytes, kAllBits);
+  if (part.clear_padding != nullptr) part.clear_padding(data_bits_.data());
+  data_bits_.resize(bytes);
   if (std::ranges::count(data_bits_, kAllBits) == std::ssize(data_bits_)) data_bits_.clear();
 }
 

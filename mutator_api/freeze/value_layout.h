@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -10,15 +11,20 @@
 namespace tandem::detail {
 
 // The numbers are the format's.
-enum class ReferenceKind : std::uint8_t { member = 0, tagged = 1, weak = 2 };
+enum class ReferenceKind : std::uint8_t { member = 0, tagged = 1, weak = 2, container = 3 };
 
 struct ReferenceField {
   std::size_t offset;
   ReferenceKind kind;
   std::string_view target_spelling;
-  std::size_t target = 0;  // its place in the Schema, unless it is weak
+  // The Schema fills these in.
+  std::size_t target = 0;  // its place there, unless it is weak; for a container, its contents'
+  FreezableContainer container{};
 
-  bool operator==(const ReferenceField&) const = default;
+  [[nodiscard]] std::size_t bytes() const { return std::max(container.bytes, sizeof(Slot)); }
+  bool operator==(const ReferenceField& other) const {
+    return offset == other.offset && kind == other.kind && target_spelling == other.target_spelling;
+  }
 };
 
 // Zeroed memory outside the heap, aligned for the values of a type.

@@ -1,14 +1,23 @@
 #pragma once
 
-// Lets a test change a file's content, and keep its checksums right.
+// Frozen files as bytes: a test may change their content, and keep their checksums right.
 
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <string>
 
 #include "mutator_api/freeze/blocks.h"
 
 namespace tandem::test::shop {
+
+// A file in this folder.
+inline std::string kept_file(const char* name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(std::filesystem::path(__FILE__).replace_filename(name)).rdbuf();
+  return bytes.str();
+}
 
 inline std::string content_of(const std::string& file) {
   std::istringstream in(file);

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tandem/detail/freezable_type.h"
+#include "tandem/detail/describe_freezable.h"
 #include "tandem/freezable.h"
 #include "tandem/root.h"
 #include "tandem/scope.h"

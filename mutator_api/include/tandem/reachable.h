@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <iterator>
 #include <memory>
@@ -8,6 +9,8 @@
 #include "tandem/detail/type_of.h"
 
 namespace tandem {
+
+class String;
 
 // One object of a traversal. It lasts as long as a plain pointer.
 class Reached {
@@ -19,8 +22,7 @@ class Reached {
   // The object if it was made as exactly a T, or else null. T may be an Array.
   template <class T>
   [[nodiscard]] T* as() const {
-    const bool matches = detail::is_same_type(type(), detail::type_of<std::remove_cv_t<T>>());
-    return matches ? static_cast<T*>(address()) : nullptr;
+    return is<std::remove_cv_t<T>>() ? static_cast<T*>(address()) : nullptr;
   }
 
   [[nodiscard]] bool is_array() const { return type().fixed_bytes == 0; }
@@ -32,6 +34,16 @@ class Reached {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  template <class T>
+  [[nodiscard]] bool is() const {
+    if constexpr (std::same_as<T, String>) {
+      if (type_name() == "tandem::String::Long") return true;  // it starts with its String
+    } else if constexpr (detail::HasTrailing<T>) {
+      if (detail::is_same_type(type(), detail::kTypeInfo<T, detail::Shape::object>)) return true;
+    }
+    return detail::is_same_type(type(), detail::type_of<T>());
+  }
+
   [[nodiscard]] const detail::TypeInfo& type() const {
     return detail::header_of(object_).peek().type();
   }

@@ -12,6 +12,10 @@
 namespace tandem {
 
 class Visitor;
+template <class T>
+class Vector;
+template <class K, class V, class Hash>
+class HashMap;
 
 namespace detail {
 
@@ -32,6 +36,14 @@ inline constexpr bool kHasReferences<T[N]> =  // NOLINT(modernize-avoid-c-arrays
 
 template <class T>
 concept HasReferences = kHasReferences<std::remove_cv_t<T>>;
+
+// A TypedSlotSink is told of these, and not of their parts.
+template <class T>
+inline constexpr bool kIsContainer = false;
+template <class T>
+inline constexpr bool kIsContainer<Vector<T>> = true;
+template <class K, class V, class Hash>
+inline constexpr bool kIsContainer<HashMap<K, V, Hash>> = true;
 
 }  // namespace detail
 
@@ -62,6 +74,12 @@ class Visitor {
     static_assert(detail::HasReferences<T>,
                   "tandem: a Visitor takes Members, structs that have a public const visit(), and "
                   "fixed arrays of those; a std::vector or a Root is none of them");
+    if constexpr (detail::kIsContainer<T>) {
+      if (typed_sink_ != nullptr) [[unlikely]] {
+        typed_sink_->add(&field, detail::SlotKind::container, detail::type_name<T>());
+        return;
+      }
+    }
     if constexpr (detail::HasVisit<T>) {
       field.visit(*this);
     } else if constexpr (detail::HasReferences<T>) {
@@ -75,7 +93,7 @@ class Visitor {
     if (typed_sink_ == nullptr) [[likely]] {
       sink_->add(slot);
     } else {
-      typed_sink_->add(slot, kind, detail::type_name<std::remove_cv_t<T>>());
+      typed_sink_->add(&slot, kind, detail::type_name<std::remove_cv_t<T>>());
     }
   }
 

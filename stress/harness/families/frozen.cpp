@@ -54,7 +54,8 @@ class Frozen final : public Family {
     const std::uint64_t serial = crystal.serial;
     const std::uint64_t halves = crystal.halves;
     expect_equal("the halves of a frozen word", halves >> 32, halves & UINT32_MAX);
-    expect(crystal.self.load() == Tagged<Crystal>(&crystal, serial % 4), "a frozen cycle is broken");
+    expect(crystal.self.load() == Tagged<Crystal>(&crystal, serial % 4),
+           "a frozen cycle is broken");
     expect_equal("the length of a frozen array", crystal.bytes->size(), length_for(serial));
     expect_equal("a frozen element", crystal.bytes->get(length_for(serial) - 1), serial & 0xff);
   }

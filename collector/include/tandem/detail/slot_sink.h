@@ -42,14 +42,15 @@ class SlotSink {
   std::array<const Slot*, 64> batch_{};
 };
 
-enum class SlotKind : std::uint8_t { member, tagged };
+enum class SlotKind : std::uint8_t { member, tagged, container };
 
 // Receives slots one by one, with what they are declared to refer to. The collector has no use for
 // that; it is for code that must rebuild a type's references.
 class TypedSlotSink {
  public:
-  // `target` is the compiler's spelling, which even an incomplete type has.
-  virtual void add(const Slot& slot, SlotKind kind, std::string_view target) = 0;
+  // `target` is the compiler's spelling, which even an incomplete type has. A container's own slots
+  // are untyped, so it is named whole, and is its own target.
+  virtual void add(const void* field, SlotKind kind, std::string_view target) = 0;
 
  protected:
   ~TypedSlotSink() = default;

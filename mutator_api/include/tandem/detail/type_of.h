@@ -7,9 +7,14 @@
 namespace tandem::detail {
 
 template <class T>
+concept HasTrailing = requires { typename T::trailing_type; };
+
+template <class T>
 [[gnu::visibility("hidden")]] const TypeInfo& type_of() {
   if constexpr (kIsArray<T>) {
     return kTypeInfo<typename T::element_type, Shape::array>;
+  } else if constexpr (HasTrailing<T>) {
+    return kTrailingTypeInfo<T>;
   } else {
     return kTypeInfo<T, Shape::object>;
   }
