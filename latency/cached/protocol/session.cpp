@@ -1,0 +1,73 @@
+// How a Session cuts its input into requests. commands.cpp carries them out.
+
+#include "latency/cached/protocol/session.h"
+
+#include <algorithm>
+
+namespace tandem::cached {
+namespace {
+
+// Requests and keys that one client may have served before the next client's turn.
+constexpr int kStepsPerTurn = 128;
+
+std::size_t line_limit(std::string_view start) {
+  start = start.substr(0, 128);
+  const std::string_view name = take_word(start);
+  const bool has_many_keys = name == "get" || name == "gets" || name == "gat" || name == "gats";
+  return has_many_keys ? Session::kMaxGetLineBytes : Session::kMaxLineBytes;
+}
+
+}  // namespace
+
+void Session::received(std::size_t count) {
+  input_.commit(count);
+  service_.counters.add(Event::bytes_read, count);
+}
+
+Session::Next Session::run() {
+  for (int steps = 0; steps < kStepsPerTurn && !output_.is_full() && !closed_; ++steps) {
+    if (!step()) return Next::receive;
+  }
+  return closed_ ? Next::close : Next::run;
+}
+
+bool Session::step() {
+  if (retrieving_) {
+    retrieve_next();
+    return true;
+  }
+  const std::size_t discarded = std::min(discarding_, input_.bytes().size());
+  input_.consume(discarded);
+  discarding_ -= discarded;
+  return input_.bytes().size() >= std::max<std::size_t>(awaited_, 1) && start_request();
+}
+
+bool Session::start_request() {
+  const std::string_view bytes = input_.bytes();
+  searched_ = std::min(bytes.find('\n', searched_), bytes.size());
+  if (searched_ >= kMaxLineBytes && searched_ >= line_limit(bytes)) {
+    closed_ = true;
+    return true;
+  }
+  if (searched_ == bytes.size()) return false;
+
+  const Request request = parse_request(bytes.substr(0, searched_));
+  const std::size_t line_bytes = searched_ + 1;
+  const auto* write = std::get_if<command::Write>(&request.command);
+  if (write != nullptr && write->value_bytes <= service_.settings.max_value_bytes) {
+    // The line is parsed again when the value is here, for by then it may have moved.
+    awaited_ = line_bytes + write->value_bytes + 2;
+    if (bytes.size() < awaited_) return false;
+  }
+  input_.consume(line_bytes);
+  searched_ = awaited_ = 0;
+  noreply_ = request.noreply;
+  std::visit([this](const auto& command) { execute(command); }, request.command);
+  return true;
+}
+
+void Session::reply(std::string_view line) {
+  if (!noreply_) output_.add_line(line);
+}
+
+}  // namespace tandem::cached

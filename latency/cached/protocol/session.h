@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "latency/cached/protocol/input.h"
+#include "latency/cached/protocol/output.h"
+#include "latency/cached/protocol/request.h"
+#include "latency/cached/protocol/service.h"
+
+namespace tandem::cached {
+
+// One client's conversation: bytes in, bytes out. The answers do not depend on how the bytes are
+// split, and no Scope is open between calls.
+class Session {
+ public:
+  static constexpr std::size_t kMaxLineBytes = 16 << 10;
+  static constexpr std::size_t kMaxGetLineBytes = 1 << 20;
+
+  // What to do once the output has been sent and cleared.
+  enum class Next : std::uint8_t { receive, run, close };
+
+  explicit Session(Service& service) : service_(service) {}
+
+  // For after Next::receive: put bytes in the space, and say how many.
+  std::span<char> space() { return input_.space(awaited_); }
+  void received(std::size_t count);
+
+  // Serves requests until the input runs out, the output is full, or others are due a turn.
+  Next run();
+
+  Output& output() { return output_; }
+
+ private:
+  bool step();  // False if it needs input.
+  bool start_request();
+  void retrieve_next();
+
+  void execute(const command::Answer& answer);
+  void execute(const command::Retrieve& retrieve);
+  void execute(const command::Write& write);
+  void execute(const command::Count& count);
+  void execute(const command::Touch& touch);
+  void execute(const command::Delete& erase);
+  void execute(const command::Flush& flush);
+  void execute(command::Stats);
+  void execute(command::ResetStats);
+  void execute(command::Quit);
+
+  void reply(std::string_view line);
+  void tally(Event event) { service_.counters.add(event); }
+
+  Service& service_;
+  Input input_;
+  Output output_;
+  std::size_t searched_ = 0;    // This much of the input has no end of line.
+  std::size_t awaited_ = 0;     // The size of a line and its value, which has not all arrived.
+  std::size_t discarding_ = 0;  // What is yet to come of a refused value.
+  std::optional<command::Retrieve> retrieving_;  // The keys that are left; they view the input.
+  bool noreply_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace tandem::cached

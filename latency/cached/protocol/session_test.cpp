@@ -1,0 +1,167 @@
+#include <gtest/gtest.h>
+#include <tandem/scope.h>
+
+#include <cstdlib>
+
+#include "latency/cached/testing/conversation.h"
+#include "latency/cached/testing/odd_requests.h"
+
+namespace tandem::test::session_test {
+
+using cached::Session;
+
+class CachedSession : public testing::Test {
+ protected:
+  std::string say(std::string_view bytes) { return converse(service, bytes); }
+  std::string cas_of(const std::string& key) {
+    const std::string answer = say("gets " + key + "\r\n");
+    const std::string line = answer.substr(0, answer.find('\r'));
+    return line.substr(line.rfind(' ') + 1);
+  }
+  bool has(const std::string& key) { return say("get " + key + "\r\n") != "END\r\n"; }
+
+  cached::UnixTime time = 1'700'000'000;
+  cached::Service service{{}, [this] { return time; }};
+};
+
+TEST_F(CachedSession, KeepsValuesOfEverySizeUpToTheLimit) {
+  for (std::size_t power = 1; power <= 1 << 20; power *= 2) {
+    for (const std::size_t size : {power - 1, power, std::min<std::size_t>(power + 1, 1 << 20)}) {
+      const std::string front(size / 3, 'f');
+      const std::string back(size - (2 * front.size()), 'b');
+      const std::string middle(front.size(), 'm');
+      ASSERT_EQ(say(set_request("k", middle) + set_request("k", back, "append") +
+                    set_request("k", front, "prepend") + "touch k 9\r\n"),
+                "STORED\r\nSTORED\r\nSTORED\r\nTOUCHED\r\n");
+      const std::string answer = value_answer("k", front + middle + back);
+      ASSERT_TRUE(say("get k k\r\n") == answer + answer + "END\r\n") << size;
+    }
+  }
+}
+
+TEST_F(CachedSession, RefusesAValueOverTheLimitAndGoesOn) {
+  const std::string too_large((1 << 20) + 1, 'x');
+  const std::string refusal = "SERVER_ERROR object too large for cache\r\n";
+  say(set_request("k", "old"));
+  EXPECT_EQ(say(set_request("k", too_large.substr(1), "append")), "NOT_STORED\r\n");
+  EXPECT_EQ(say(set_request("k", too_large, "replace") + "get k\r\n"),
+            refusal + value_answer("k", "old") + "END\r\n");
+  EXPECT_EQ(say(set_request("k", too_large) + "get k\r\n"), refusal + "END\r\n");
+  EXPECT_EQ(say("set k 0 0 2000000000\r\n"), refusal);
+}
+
+TEST_F(CachedSession, RefusesNumbersThatDoNotFit) {
+  for (const char* line : {"set k 4294967296 0 1", "set k 0 0 4294967297", "set k 0 0 2147483646",
+                           "set k 0 9223372036854775808 1", "cas k 0 0 1 18446744073709551616"}) {
+    EXPECT_EQ(say(line + std::string("\r\n")), "CLIENT_ERROR bad command line format\r\n") << line;
+  }
+}
+
+TEST_F(CachedSession, OneLongKeyFailsItsWholeGetAndNoOtherRequest) {
+  EXPECT_EQ(say(set_request("k", "v") + "get k " + std::string(251, 'k') + " k\r\nget x\r\n"),
+            "STORED\r\nCLIENT_ERROR bad command line format\r\nEND\r\n");
+}
+
+TEST_F(CachedSession, HangsUpOnEndlessLinesAndOnHttp) {
+  const std::string longest(Session::kMaxLineBytes - 1, 'x');
+  EXPECT_EQ(say(longest + "\n"), "ERROR\r\n");
+  EXPECT_EQ(say(longest + "x\n"), "<closed>");
+  EXPECT_EQ(say(longest + "x"), "<closed>");
+  const std::string get = "get k" + std::string(Session::kMaxGetLineBytes - 6, ' ');
+  EXPECT_EQ(say(get + "\n"), "END\r\n");
+  EXPECT_EQ(say(get + " \n"), "<closed>");
+  EXPECT_EQ(say("POST / HTTP/1.1\r\n\r\n" + set_request("k", "v")), "<closed>");
+  EXPECT_EQ(say("get k\r\nquit\r\nget k\r\n"), "END\r\n<closed>");
+}
+
+TEST_F(CachedSession, CasSeesEveryChangeButATouch) {
+  say(set_request("k", "1"));
+  for (const std::string& change : {set_request("k", "1"), set_request("k", "", "append"), std::string("incr k 0\r\n")}) {
+    const std::string stale = cas_of("k");
+    say(change);
+    EXPECT_EQ(say("cas k 0 0 1 " + stale + "\r\n2\r\n"), "EXISTS\r\n");
+  }
+  const std::string current = cas_of("k");
+  EXPECT_EQ(say("touch k 5\r\ncas k 0 0 1 " + current + "\r\n2\r\n"), "TOUCHED\r\nSTORED\r\n");
+}
+
+TEST_F(CachedSession, ItemsExpireOnTheSecond) {
+  say("set relative 0 10 1\r\n1\r\nset absolute 0 1700000010 1\r\n1\r\nset never 0 0 1\r\n1\r\n"
+      "set touched 0 1 1\r\n1\r\ntouch touched 10\r\nset fetched 0 1 1\r\n1\r\ngat 10 fetched\r\n"
+      "set changed 0 10 1\r\n1\r\nappend changed 0 0 1\r\n1\r\nincr changed 1\r\n");
+  const auto keys = {"relative", "absolute", "touched", "fetched", "changed"};
+  time += 9;
+  for (const char* key : keys) EXPECT_TRUE(has(key)) << key;
+  time += 1;
+  for (const char* key : keys) EXPECT_FALSE(has(key)) << key;
+  EXPECT_TRUE(has("never"));
+  EXPECT_EQ(service.store.budget().items(), 1);
+}
+
+TEST_F(CachedSession, AFlushTakesAllThatWasStoredBeforeItIsDue) {
+  say(set_request("before", "1") + "flush_all 1\r\nflush_all 5\r\n");
+  time += 4;
+  say(set_request("meanwhile", "1"));
+  EXPECT_TRUE(has("before"));
+  time += 1;
+  say(set_request("after", "1") + "flush_all 100\r\n");
+  EXPECT_FALSE(has("before"));
+  EXPECT_FALSE(has("meanwhile"));
+  EXPECT_TRUE(has("after"));
+  EXPECT_EQ(say("flush_all\r\n" + set_request("after", "2", "add")), "OK\r\nSTORED\r\n");
+  time += 100;
+  EXPECT_TRUE(has("after"));
+}
+
+TEST_F(CachedSession, StatsCountAndReset) {
+  say(set_request("k", "1") + "get k k x\r\nincr x 1\r\n");
+  const std::string stats = say("stats\r\n");
+  for (const char* line : {"cmd_get 3", "get_hits 2", "get_misses 1", "cmd_set 1", "incr_misses 1",
+                           "curr_items 1", "limit_maxbytes 67108864"}) {
+    EXPECT_NE(stats.find("STAT " + std::string(line) + "\r\n"), std::string::npos) << line;
+  }
+  EXPECT_NE(say("stats reset\r\nstats\r\n").find("STAT cmd_get 0\r\n"), std::string::npos);
+}
+
+TEST_F(CachedSession, UnsentAnswersAreBoundedAndOutliveTheirItems) {
+  for (const std::size_t size : {std::size_t{10'000}, std::size_t{500'000}}) {
+    const std::string value(size, 'v');
+    say(set_request("k", value));
+    Session slow(service);
+    const std::string request = "get k k k k k k k k k k k k\r\n";
+    slow.received(request.copy(slow.space().data(), request.size()));
+    ASSERT_EQ(slow.run(), Session::Next::run);
+    say("delete k\r\n");
+    service.heap.compact();  // It would throw if a Scope were open.
+    say(set_request("k", std::string(size, 'w')));
+    std::string unsent;
+    for (const std::string_view piece : slow.output().pieces()) unsent += piece;
+    EXPECT_TRUE(unsent.starts_with(value_answer("k", value)));
+    EXPECT_LT(unsent.size(), cached::Output::kFullBytes + size);
+  }
+}
+
+// TANDEM_FUZZ_ROUNDS makes it longer.
+TEST_F(CachedSession, FuzzedInputGetsTheSameAnswersHoweverItIsSplit) {
+  const char* rounds = std::getenv("TANDEM_FUZZ_ROUNDS");
+  for (std::uint64_t seed = 0; seed < std::stoull(rounds != nullptr ? rounds : "500"); ++seed) {
+    OddRequests requests(seed, 40'000);
+    std::string bytes;
+    for (int i = 0; i < 30; ++i) {
+      std::string request = requests.next();
+      while (requests.below(4) == 0) requests.damage(request);
+      bytes += request;
+    }
+    service.store.flush(0);
+    const std::string whole = say(bytes);
+    // Damage can make a request for cas numbers or statistics, which never repeat.
+    if (bytes.find("gets") != std::string::npos || bytes.find("gats") != std::string::npos || whole.find("STAT ") != std::string::npos) continue;
+    for (const std::size_t largest : {std::size_t{1}, std::size_t{9}, std::size_t{5000}}) {
+      service.store.flush(0);
+      const auto piece_size = [&] { return 1 + requests.below(largest); };
+      ASSERT_EQ(converse(service, bytes, piece_size), whole) << "seed " << seed;
+    }
+  }
+}
+
+}  // namespace tandem::test::session_test

@@ -1,0 +1,159 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+#include <vector>
+
+#include "latency/cached/testing/conversation.h"
+
+namespace tandem::test::store_test {
+
+using cached::Event;
+using cached::Outcome;
+
+class CachedStore : public testing::Test {
+ protected:
+  static constexpr std::size_t kCap = 16 << 20;
+
+  Outcome set(const std::string& key, std::size_t size, cached::Lifetime lifetime = 0) {
+    return store.write({.key = key, .lifetime = lifetime}, std::string(size, key.back()));
+  }
+  void fill(const std::string& prefix, std::size_t size, std::size_t total) {
+    for (std::size_t i = 0; i < total / size; ++i) {
+      ASSERT_EQ(set(prefix + std::to_string(i), size), Outcome::stored);
+      ASSERT_LE(store.budget().bytes(), kCap * 4 / 5);
+    }
+  }
+  std::optional<std::string> get(const std::string& key) {
+    std::optional<std::string> value;
+    store.get(key, [&](const cached::Item& item) { item.append_value_to(value.emplace()); });
+    return value;
+  }
+  static void on_four_threads(const std::function<void(int)>& work) {
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    for (int i = 0; i < 4; ++i) threads.emplace_back(work, i);
+  }
+
+  cached::Service service{{.megabytes = kCap >> 20}};
+  cached::Store& store = service.store;
+};
+
+TEST_F(CachedStore, MemoryFollowsAShiftInValueSizes) {
+  for (const std::size_t size : {300U, 200'000U, 3000U, 1U << 20, 20'000U}) {
+    const std::string prefix = std::to_string(size) + ":";
+    fill(prefix, size, size == 300 ? kCap : 2 * kCap);
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < 2 * kCap / size; ++i) {
+      const std::string key = prefix + std::to_string(i);
+      const auto value = get(key);
+      ASSERT_TRUE(!value || value == std::string(size, key.back())) << key;
+      kept += value ? size : 0;
+    }
+    EXPECT_GT(kept, kCap / 4) << size;
+    EXPECT_LE(service.heap.stats().committed_bytes, kCap);
+  }
+}
+
+TEST_F(CachedStore, TheBudgetCountsWhatTheHeapHolds) {
+  for (const std::size_t size : {100U, 1000U, 10'000U}) {
+    fill(std::to_string(size) + ":", size, kCap / 8);
+    service.heap.collect();
+    const auto live = static_cast<double>(service.heap.stats().live_bytes);
+    EXPECT_NEAR(static_cast<double>(store.budget().bytes()), live, live / 10) << size;
+  }
+}
+
+TEST_F(CachedStore, ItemsInUseOutlastAFloodOfOthers) {
+  for (int i = 0; i < 100; ++i) set("hot" + std::to_string(i), 2000);
+  for (int round = 0; round < 30; ++round) {
+    for (int i = 0; i < 100; ++i) ASSERT_TRUE(get("hot" + std::to_string(i))) << round;
+    fill(std::to_string(round) + ":", 2000, kCap / 16);
+  }
+  EXPECT_GT(service.counters.total(Event::evictions), 5000);
+}
+
+TEST_F(CachedStore, EvictionGoesOnWhenEveryItemIsInUse) {
+  for (int i = 0; i < 12'000; ++i) {
+    ASSERT_EQ(set(std::to_string(i), 2000), Outcome::stored);
+    for (int reads = 0; reads < 3; ++reads) ASSERT_TRUE(get(std::to_string(i)));
+    ASSERT_LE(store.budget().bytes(), kCap * 77 / 100);
+  }
+}
+
+TEST_F(CachedStore, KeysThatComeAndGoLeaveNothingBehind) {
+  set("stays", 10);
+  for (int i = 0; i < 20'000; ++i) {
+    set(std::to_string(i % 3), 10);
+    store.erase(std::to_string(i % 3));
+  }
+  EXPECT_LT(store.line_length(), 2000);
+  fill("k", 100'000, 2 * kCap);
+  EXPECT_FALSE(get("stays"));
+}
+
+TEST_F(CachedStore, ExpiredItemsAreFoundAheadOfTheHand) {
+  fill("old", 2000, kCap / 4);
+  for (int i = 0; i < 10'000; ++i) set(std::to_string(i), 2000, -1);
+  EXPECT_LT(service.counters.total(Event::evictions), 100);
+}
+
+TEST_F(CachedStore, FlushedItemsGoBeforeLiveOnes) {
+  fill("old", 2000, kCap);
+  store.flush(0);
+  service.counters.reset();
+  fill("new", 2000, kCap / 4);
+  EXPECT_EQ(service.counters.total(Event::evictions), 0);
+  EXPECT_GT(service.counters.total(Event::reclaimed), 0);
+}
+
+TEST_F(CachedStore, AFullHeapEvictsThenRefusesThenRecovers) {
+  fill("k", 100'000, kCap);
+  set("stale", 1);
+  // As slow readers would, pin each value that is stored.
+  std::vector<Pin<const Array<char>>> pins;
+  const auto pin = [&](const cached::Item& item) { pins.emplace_back(item.large_value()); };
+  while (set("pinned", 500'000) == Outcome::stored) store.get("pinned", pin);
+  EXPECT_GT(pins.size() * 500'000, kCap / 2);
+  EXPECT_FALSE(get("pinned"));
+  EXPECT_EQ(service.counters.total(Event::store_no_memory), 1);
+
+  const std::size_t lowered = store.budget().limit();
+  pins.clear();
+  fill("k", 100'000, kCap);
+  EXPECT_GT(store.budget().limit(), lowered);
+}
+
+TEST_F(CachedStore, RacingChangesAreNeverLost) {
+  store.write({.key = "count"}, "0");
+  store.write({.key = "log"}, "");
+  std::atomic<int> added = 0;
+  on_four_threads([&](int) {
+    for (int i = 0; i < 2000; ++i) {
+      store.count("count", cached::Direction::up, 1);
+      store.touch("count", 1000, [](const cached::Item&) {});
+      store.write({.mode = cached::Mode::append, .key = "log"}, "x");
+      const std::string key = std::to_string(i);
+      if (store.write({.mode = cached::Mode::add, .key = key}, "") == Outcome::stored) ++added;
+    }
+  });
+  EXPECT_EQ(get("count"), "8000");
+  EXPECT_EQ(get("log"), std::string(8000, 'x'));
+  EXPECT_EQ(added, 2000);
+}
+
+TEST_F(CachedStore, TheBudgetBalancesAfterRacesWithEviction) {
+  on_four_threads([&](int thread) {
+    for (int i = 0; i < 3000; ++i) {
+      const std::string key = std::to_string(i * (thread + 1) % 2003);
+      set(key, i % 2 == 0 ? 20'000 : 100, i % 7 == 0 ? -1 : 0);
+      if (i % 5 == 0) store.erase(key);
+    }
+  });
+  EXPECT_GT(service.counters.total(Event::evictions), 0);
+  store.flush(0);
+  for (int i = 0; i < 2003; ++i) EXPECT_FALSE(get(std::to_string(i)));
+  EXPECT_EQ(store.budget().items(), 0);
+  EXPECT_EQ(store.budget().bytes(), 0);
+}
+
+}  // namespace tandem::test::store_test
