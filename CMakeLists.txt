@@ -21,15 +21,12 @@ include(cmake/Targets.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/mutator_api/python/CMakeLists.txt)
-  add_subdirectory(mutator_api/python)
-endif()
+add_subdirectory(mutator_api/python)
 
 if(TANDEM_BUILD_TOOLS)
   add_subdirectory(latency)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/latency/cached/CMakeLists.txt)
-    add_subdirectory(latency/cached)
-  endif()
+  add_subdirectory(latency/cached)
+  add_subdirectory(latency/growth)
 endif()
 
 # tandem-stress is a tool, and the rest of stress/ are tests.
