@@ -73,7 +73,7 @@ TEST(HeapDeathTest, DestroyedInsideAScopeSaysSo) {
 }
 
 using HeapCalls = HeapFixture;
-INSTANTIATE_TEST_SUITE_P(On, HeapCalls, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, HeapCalls, every_plan(), mode_name);
 
 TEST_P(HeapCalls, ThatWaitAreRefusedInsideAScope) {
   const Scope scope;

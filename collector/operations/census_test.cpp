@@ -176,7 +176,7 @@ class SteeredCensus : public ModeFixture {
  protected:
   const Root<Tripwire> wire = make_rooted<Tripwire>(&armed_);
 };
-INSTANTIATE_TEST_SUITE_P(On, SteeredCensus, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, SteeredCensus, every_plan(), mode_name);
 
 TEST_P(SteeredCensus, ScansAnObjectOnlyOnceItsConstructorHasEnded) {
   expect_to_wait_for_a_constructor<8>();

@@ -101,7 +101,7 @@ TEST_P(Cap, IsNeverMetByGarbageAloneThoughNobodyAsksForACycle) {
 }
 
 using Admission = ModeFixture;
-INSTANTIATE_TEST_SUITE_P(On, Admission, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, Admission, every_plan(), mode_name);
 
 TEST_P(Admission, HoldsAThreadAtItsNextScopeUntilMemoryIsFree) {
   const Heap heap(options(kCap));
@@ -152,7 +152,7 @@ TEST_P(Admission, OwesNothingToAHeapThatHasGone) {
 }
 
 using SlowScope = ModeFixture;
-INSTANTIATE_TEST_SUITE_P(On, SlowScope, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, SlowScope, every_plan(), mode_name);
 
 TEST_P(SlowScope, IsReportedByNameOnOneLineAndHoldsUpNoOtherThread) {
   Options watchful = options();

@@ -127,7 +127,7 @@ class Population {
 };
 
 using Spaces = HeapFixture;
-INSTANTIATE_TEST_SUITE_P(On, Spaces, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, Spaces, every_plan(), mode_name);
 
 TEST_P(Spaces, PackBodiesIntoSharedRegions) {
   for (const std::size_t bytes : {5 * kKiB, 20 * kKiB, 50 * kKiB, 100 * kKiB}) {

@@ -64,7 +64,6 @@ inline auto moving_plan() { return ::testing::Values(Mode::moving, Mode::generat
 inline auto every_plan() {
   return ::testing::Values(Mode::moving, Mode::non_moving, Mode::generational);
 }
-inline auto both_plans() { return every_plan(); }
 inline auto every_mode() {
   return ::testing::Values(Mode::moving, Mode::non_moving, Mode::generational, Mode::moving_stress,
                            Mode::non_moving_stress, Mode::generational_stress);

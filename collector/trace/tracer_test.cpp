@@ -25,7 +25,7 @@ class Trace : public HeapFixture {
     return make<Node>(0U, make_watched_node(7));
   }
 };
-INSTANTIATE_TEST_SUITE_P(On, Trace, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(On, Trace, every_plan(), mode_name);
 
 TEST_P(Trace, FreesAnObjectThatIsTakenAndNotStoredAgain) {
   const Root<Node> owner = make_owner();

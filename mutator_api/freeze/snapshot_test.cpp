@@ -87,7 +87,7 @@ TEST_P(Snapshot, RefusesWhatLeavesNoHistory) {
 }
 
 class SteeredSnapshot : public Snapshot {};
-INSTANTIATE_TEST_SUITE_P(, SteeredSnapshot, both_plans(), mode_name);
+INSTANTIATE_TEST_SUITE_P(, SteeredSnapshot, every_plan(), mode_name);
 
 TEST_P(SteeredSnapshot, HasEveryWriteUpToItsLastStep) {
   for (const Point point :
