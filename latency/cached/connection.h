@@ -18,8 +18,8 @@ using ErrorCode = boost::system::error_code;
 using Executor = asio::io_context::executor_type;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 
-// Joins a Session to a socket. It has one operation pending at a time, which owns it. So it does not
-// read while it writes, and a client that does not read is not read from.
+// Joins a Session to a socket. It has one operation pending at a time, which owns it. So it does
+// not read while it writes, and a client that does not read is not read from.
 class Connection {
  public:
   Connection(Socket socket, Service& service)

@@ -21,7 +21,8 @@ void add_flags(CLI::App& app, tandem::cached::Settings& settings) {
       ->check(CLI::Range(1, 1024));
   app.add_option("-c,--conn-limit", settings.max_connections, "Most clients at once")
       ->check(CLI::Range(1, 1 << 20));
-  app.add_option("-I,--max-item-size", settings.max_value_bytes, "Largest value, such as 512k or 2m")
+  app.add_option("-I,--max-item-size", settings.max_value_bytes,
+                 "Largest value, such as 512k or 2m")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(1 << 10, 1 << 30));
   app.add_option("--fill", settings.fill_percent, "Percentage of the heap that items may fill")
@@ -32,7 +33,8 @@ void add_flags(CLI::App& app, tandem::cached::Settings& settings) {
 
 int main(int argc, char** argv) {
   tandem::cached::Settings settings;
-  CLI::App app("A memcached-compatible cache whose items live in a Tandem heap.\n", "tandem-cached");
+  CLI::App app("A memcached-compatible cache whose items live in a Tandem heap.\n",
+               "tandem-cached");
   add_flags(app, settings);
   try {
     app.parse(argc, argv);

@@ -95,7 +95,8 @@ class Server {
     ErrorCode ignored;  // The client has gone, which the next read will find.
     if (service_.connections >= service_.settings.max_connections) {
       service_.counters.add(Event::rejected_connections);
-      socket.send(asio::buffer(std::string_view("ERROR Too many open connections\r\n")), 0, ignored);
+      socket.send(asio::buffer(std::string_view("ERROR Too many open connections\r\n")), 0,
+                  ignored);
       return;
     }
     service_.counters.add(Event::total_connections);
@@ -118,8 +119,9 @@ void allow_open_files(const Settings& settings) {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = std::max(limit.rlim_cur, needed);
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0) {
-    throw std::invalid_argument(fmt::format(
-        "-c needs {} open files, and {} are allowed; lower it, or raise ulimit -n", needed, limit.rlim_max));
+    throw std::invalid_argument(
+        fmt::format("-c needs {} open files, and {} are allowed; lower it, or raise ulimit -n",
+                    needed, limit.rlim_max));
   }
 }
 

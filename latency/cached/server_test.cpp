@@ -20,7 +20,9 @@ struct Ran {
   int status;
   std::string output;
 
-  [[nodiscard]] bool said(const std::string& text) const { return output.find(text) != std::string::npos; }
+  [[nodiscard]] bool said(const std::string& text) const {
+    return output.find(text) != std::string::npos;
+  }
 };
 
 Ran run(const std::string& command) {
@@ -61,7 +63,8 @@ TEST_P(CachedServer, PassesMemccapable) {
 TEST_P(CachedServer, MemcaslapFindsNoWrongValue) {
   start();
   const Ran ran = run("memcaslap -T 2 -c 8 -w 1k -x 20000 -v 1 -s 127.0.0.1:" + port);
-  EXPECT_TRUE(ran.status == 0 && ran.said("verify_misses: 0\n") && ran.said("verify_failed: 0\n")) << ran.output;
+  EXPECT_TRUE(ran.status == 0 && ran.said("verify_misses: 0\n") && ran.said("verify_failed: 0\n"))
+      << ran.output;
   EXPECT_GT(Client(*server).stat("get_hits"), 10'000);
 }
 
@@ -69,12 +72,15 @@ TEST_P(CachedServer, AnswersOddRequestsAsMemcachedDoes) {
   start();
   const ServerProcess reference(ServerProcess::Kind::memcached, "memcached", {});
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
-    // A value may be read as a line, and past 2 KiB memcached's answer depends on how that is split.
+    // A value may be read as a line, and past 2 KiB memcached's answer depends on how that is
+    // split.
     OddRequests requests(seed, 500);
     std::string bytes = "flush_all\r\n";
     for (int i = 0; i < 25; ++i) bytes += requests.next();
     bytes += "\r\n\r\n";  // memcached drops unsent answers if its input ends within a value.
-    ASSERT_EQ(Client(*server).finish(bytes), Client(reference).finish(bytes)) << "seed " << seed << ":\n" << bytes;
+    ASSERT_EQ(Client(*server).finish(bytes), Client(reference).finish(bytes))
+        << "seed " << seed << ":\n"
+        << bytes;
   }
 }
 
@@ -117,9 +123,12 @@ TEST_P(CachedServer, TurnsAwayClientsOverTheLimit) {
 
 TEST(CachedFlags, MistakesAreNamed) {
   const std::string program = "'" TANDEM_CACHED_PROGRAM "' ";
-  for (const std::string flag : {"--memory-limit 1", "--memory-limit x", "--threads 0", "--conn-limit -1", "--max-item-size 5", "--max-item-size 2q", "-I 1g", "--fill 100", "-Z"}) {
+  for (const std::string flag :
+       {"--memory-limit 1", "--memory-limit x", "--threads 0", "--conn-limit -1",
+        "--max-item-size 5", "--max-item-size 2q", "-I 1g", "--fill 100", "-Z"}) {
     const Ran ran = run(program + "-p 0 " + flag);
-    EXPECT_TRUE(ran.status == 2 && ran.said(flag.substr(0, flag.find(' ')))) << flag << ": " << ran.output;
+    EXPECT_TRUE(ran.status == 2 && ran.said(flag.substr(0, flag.find(' '))))
+        << flag << ": " << ran.output;
   }
   const ServerProcess first(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM, {});
   const Ran second = run(program + "-p " + std::to_string(first.port()));
@@ -131,7 +140,8 @@ TEST(CachedComparison, ReportsBothServersOrSkipsMemcached) {
   const Ran both = run(command);
   EXPECT_TRUE(both.status == 0 && both.said("large: hit rate")) << both.output;
   const Ran alone = run("PATH= " + command);
-  EXPECT_TRUE(alone.status == 0 && alone.said("Skipping memcached") && alone.said("large-peak")) << alone.output;
+  EXPECT_TRUE(alone.status == 0 && alone.said("Skipping memcached") && alone.said("large-peak"))
+      << alone.output;
 }
 
 }  // namespace tandem::test::server_test

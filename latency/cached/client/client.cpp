@@ -16,7 +16,8 @@ void check_call(bool succeeded, const char* call) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), call);
 }
 
-Client::Client(const ServerProcess& server) : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+Client::Client(const ServerProcess& server)
+    : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   check_call(socket_ >= 0, "socket");
   const int on = 1;
   const timeval patience{.tv_sec = kPatience.count(), .tv_usec = 0};

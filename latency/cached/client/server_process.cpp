@@ -64,7 +64,8 @@ ServerProcess::ServerProcess(Kind kind, const std::string& program,
   pid_ = spawn(std::move(words), kind == Kind::tandem ? port_file : "/dev/null");
 
   const auto deadline = std::chrono::steady_clock::now() + Client::kPatience;
-  while (pid_ != 0 && (port_ = port_in(port_file)) == 0 && std::chrono::steady_clock::now() < deadline) {
+  while (pid_ != 0 && (port_ = port_in(port_file)) == 0 &&
+         std::chrono::steady_clock::now() < deadline) {
     if (waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }

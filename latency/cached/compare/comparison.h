@@ -21,7 +21,8 @@ struct Trial {
   std::vector<std::string> tandem_flags;
 };
 
-inline constexpr std::array kCollectorStats = {"cycles", "objects_moved", "large_objects_moved", "admission_waits", "allocation_retries"};
+inline constexpr std::array kCollectorStats = {"cycles", "objects_moved", "large_objects_moved",
+                                               "admission_waits", "allocation_retries"};
 using CollectorCounts = std::array<std::uint64_t, kCollectorStats.size()>;
 
 struct PhaseResult {
@@ -30,7 +31,7 @@ struct PhaseResult {
   Tally tally;
   double seconds = 0;
   double server_cpu_seconds = 0;
-  double resident_mib = 0;  // At its end.
+  double resident_mib = 0;      // At its end.
   CollectorCounts collector{};  // Zero for memcached.
 };
 
@@ -46,6 +47,7 @@ ServerResult run_trial(const Trial& trial, ServerProcess::Kind kind, const std::
 std::string comparison_text(std::span<const ServerResult> servers);
 
 // An .hgrm file for each server and open-loop phase.
-void write_histograms(std::span<const ServerResult> servers, const std::filesystem::path& directory);
+void write_histograms(std::span<const ServerResult> servers,
+                      const std::filesystem::path& directory);
 
 }  // namespace tandem::cached

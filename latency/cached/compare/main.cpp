@@ -10,7 +10,8 @@ namespace {
 
 void compare(const Trial& trial, const std::string& output) {
   // CLI::Range lets NaN through.
-  if (std::isnan(trial.seconds + trial.rate)) throw CLI::ValidationError("--seconds and --rate must be numbers");
+  if (std::isnan(trial.seconds + trial.rate))
+    throw CLI::ValidationError("--seconds and --rate must be numbers");
   if (!output.empty()) std::filesystem::create_directories(output);
   std::vector<ServerResult> results;
   const auto run = [&](ServerProcess::Kind kind, const std::string& program) {
@@ -37,10 +38,13 @@ int main(int argc, char** argv) {
   std::string output;
   CLI::App app("Puts tandem-cached and memcached under the same load.\n", "tandem-cached-compare");
   app.option_defaults()->always_capture_default();
-  app.add_option("-m,--memory-limit", trial.megabytes, "Each server's -m")->check(CLI::Range(8, 1 << 16));
+  app.add_option("-m,--memory-limit", trial.megabytes, "Each server's -m")
+      ->check(CLI::Range(8, 1 << 16));
   app.add_option("-t,--threads", trial.threads, "Each server's -t")->check(CLI::Range(1, 64));
-  app.add_option("--connections", trial.connections, "Connections that share the load")->check(CLI::Range(1, 512));
-  app.add_option("--seconds", trial.seconds, "Length of each open-loop phase")->check(CLI::Range(0.01, 3600.0));
+  app.add_option("--connections", trial.connections, "Connections that share the load")
+      ->check(CLI::Range(1, 512));
+  app.add_option("--seconds", trial.seconds, "Length of each open-loop phase")
+      ->check(CLI::Range(0.01, 3600.0));
   app.add_option("--rate", trial.rate, "Gets a second of small values; large ones have a quarter")
       ->check(CLI::Range(1.0, 1e6));
   app.add_option("--output", output, "Write .hgrm files here")->type_name("DIRECTORY");

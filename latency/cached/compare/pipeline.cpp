@@ -46,7 +46,8 @@ bool Pipeline::take_answer(Tally& tally) {
   } else if (is_get && line == fmt::format("VALUE {} 0 {}\r\n", entry.key, entry.value.size())) {
     const std::string_view rest = bytes.substr(line.size());
     if (rest.size() < entry.value.size() + kAfterValue.size()) return false;
-    if (!rest.starts_with(entry.value) || !rest.substr(entry.value.size()).starts_with(kAfterValue)) {
+    if (!rest.starts_with(entry.value) ||
+        !rest.substr(entry.value.size()).starts_with(kAfterValue)) {
       throw std::runtime_error("a wrong value came back for " + entry.key);
     }
     ++tally.hits;
@@ -54,7 +55,8 @@ bool Pipeline::take_answer(Tally& tally) {
   } else if (!is_get && line.starts_with("SERVER_ERROR")) {
     ++tally.refused;
   } else if (is_get || line != "STORED\r\n") {
-    throw std::runtime_error(fmt::format("a wrong answer came back for {}: {:.80}", entry.key, line));
+    throw std::runtime_error(
+        fmt::format("a wrong answer came back for {}: {:.80}", entry.key, line));
   }
   input_.consume(line.size());
   return true;

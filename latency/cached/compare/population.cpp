@@ -51,7 +51,8 @@ Entry Population::draw(latency::Sequence& random) const {
   // The inverse of the continuous distribution over 1 to keys + 1.
   const double power = 1 - kZipfExponent;
   const double span = std::pow(static_cast<double>(keys_ + 1), power) - 1;
-  return at(static_cast<std::uint64_t>(std::pow(1 + (span * fraction(random.next())), 1 / power)) - 1);
+  return at(static_cast<std::uint64_t>(std::pow(1 + (span * fraction(random.next())), 1 / power)) -
+            1);
 }
 
 }  // namespace tandem::cached

@@ -13,7 +13,9 @@ namespace {
 using latency::Cells;
 using latency::decimal_text;
 
-double requests(const PhaseResult& phase) { return static_cast<double>(phase.tally.latency.count()); }
+double requests(const PhaseResult& phase) {
+  return static_cast<double>(phase.tally.latency.count());
+}
 
 double hit_percent(const PhaseResult& phase) {
   const Tally& tally = phase.tally;
@@ -35,9 +37,10 @@ Cells phase_cells(const std::string& server, const PhaseResult& phase) {
   for (const double share : {0.5, 0.99, 0.999, 1.0}) {
     cells.push_back(latency::duration_text(micros_at(phase, share)));
   }
-  cells.insert(cells.end(), {decimal_text(hit_percent(phase), 1), std::to_string(phase.tally.refused),
-                             latency::duration_text(1e6 * phase.server_cpu_seconds / requests(phase)),
-                             decimal_text(phase.resident_mib, 1)});
+  cells.insert(cells.end(),
+               {decimal_text(hit_percent(phase), 1), std::to_string(phase.tally.refused),
+                latency::duration_text(1e6 * phase.server_cpu_seconds / requests(phase)),
+                decimal_text(phase.resident_mib, 1)});
   return cells;
 }
 
@@ -77,17 +80,20 @@ std::string comparison_text(std::span<const ServerResult> servers) {
   std::vector<Cells> lines = {{"phase", "server", "gets/s", "p50", "p99", "p99.9", "max", "hit %",
                                "refused", "CPU/request", "RSS MiB"}};
   for (std::size_t i = 0; i < servers.front().phases.size(); ++i) {
-    for (const ServerResult& server : servers) lines.push_back(phase_cells(server.name, server.phases[i]));
+    for (const ServerResult& server : servers)
+      lines.push_back(phase_cells(server.name, server.phases[i]));
   }
   const std::string table = latency::table_text(lines, 2) + "\n" + collector_text(servers.front());
   return servers.size() == 2 ? table + "\n" + goals_text(servers[0], servers[1]) : table;
 }
 
-void write_histograms(std::span<const ServerResult> servers, const std::filesystem::path& directory) {
+void write_histograms(std::span<const ServerResult> servers,
+                      const std::filesystem::path& directory) {
   for (const ServerResult& server : servers) {
     for (const PhaseResult& phase : server.phases) {
       if (!phase.is_open_loop) continue;
-      const std::filesystem::path path = directory / fmt::format("{}.{}.hgrm", phase.name, server.name);
+      const std::filesystem::path path =
+          directory / fmt::format("{}.{}.hgrm", phase.name, server.name);
       if (!(std::ofstream(path) << latency::hgrm_text(phase.tally.latency) << std::flush)) {
         throw std::runtime_error("cannot write " + path.string());
       }

@@ -29,8 +29,8 @@ class CollectorWatch {
 ServerResult run_trial(const Trial& trial, ServerProcess::Kind kind, const std::string& program) {
   const bool is_tandem = kind == ServerProcess::Kind::tandem;
   // memcached counts its header and the key against -I, so 1m would refuse the largest values.
-  std::vector<std::string> flags = {"-m", std::to_string(trial.megabytes), "-t",
-                                    std::to_string(trial.threads), "-I", "2m"};
+  std::vector<std::string> flags = {
+      "-m", std::to_string(trial.megabytes), "-t", std::to_string(trial.threads), "-I", "2m"};
   if (is_tandem) flags.insert(flags.end(), trial.tandem_flags.begin(), trial.tandem_flags.end());
   const ServerProcess server(kind, program, flags);
   const Population small(Population::Sizes::small, trial.megabytes << 20);

@@ -13,7 +13,8 @@ std::string_view answer_to(Outcome outcome) {
     case Outcome::not_stored: return "NOT_STORED";
     case Outcome::exists: return "EXISTS";
     case Outcome::not_found: return "NOT_FOUND";
-    case Outcome::not_a_number: return "CLIENT_ERROR cannot increment or decrement non-numeric value";
+    case Outcome::not_a_number:
+      return "CLIENT_ERROR cannot increment or decrement non-numeric value";
     case Outcome::no_memory: break;
   }
   return "SERVER_ERROR out of memory storing object";

@@ -33,7 +33,9 @@ std::string Service::stats_text() const {
   const auto stat = [&](std::string_view name, const auto& value) {
     text += fmt::format("STAT {} {}\r\n", name, value);
   };
-  const auto seconds = [](timeval time) { return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec); };
+  const auto seconds = [](timeval time) {
+    return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
+  };
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   const Stats collector = heap.stats();

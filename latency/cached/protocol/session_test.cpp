@@ -76,7 +76,8 @@ TEST_F(CachedSession, HangsUpOnEndlessLinesAndOnHttp) {
 
 TEST_F(CachedSession, CasSeesEveryChangeButATouch) {
   say(set_request("k", "1"));
-  for (const std::string& change : {set_request("k", "1"), set_request("k", "", "append"), std::string("incr k 0\r\n")}) {
+  for (const std::string& change :
+       {set_request("k", "1"), set_request("k", "", "append"), std::string("incr k 0\r\n")}) {
     const std::string stale = cas_of("k");
     say(change);
     EXPECT_EQ(say("cas k 0 0 1 " + stale + "\r\n2\r\n"), "EXISTS\r\n");
@@ -155,7 +156,9 @@ TEST_F(CachedSession, FuzzedInputGetsTheSameAnswersHoweverItIsSplit) {
     service.store.flush(0);
     const std::string whole = say(bytes);
     // Damage can make a request for cas numbers or statistics, which never repeat.
-    if (bytes.find("gets") != std::string::npos || bytes.find("gats") != std::string::npos || whole.find("STAT ") != std::string::npos) continue;
+    if (bytes.find("gets") != std::string::npos || bytes.find("gats") != std::string::npos ||
+        whole.find("STAT ") != std::string::npos)
+      continue;
     for (const std::size_t largest : {std::size_t{1}, std::size_t{9}, std::size_t{5000}}) {
       service.store.flush(0);
       const auto piece_size = [&] { return 1 + requests.below(largest); };

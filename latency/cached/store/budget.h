@@ -9,7 +9,8 @@ namespace tandem::cached {
 
 // How many bytes the items take, and how many they may. The rest of the heap is the collector's
 // room to work in. A wait for admission or a failed allocation shows that the room is too small for
-// now, perhaps because sizes are shifting or slow readers pin evicted values: the limit then falls at once, and creeps back as items are stored.
+// now, perhaps because sizes are shifting or slow readers pin evicted values: the limit then falls
+// at once, and creeps back as items are stored.
 //
 // All is relaxed: the figures publish nothing, and a change of the limit that is lost does no harm.
 class Budget {
@@ -53,7 +54,8 @@ class Budget {
 
   // One thread may count an item out before another has counted it in.
   static std::size_t read(const std::atomic<std::int64_t>& figure) {
-    return static_cast<std::size_t>(std::max<std::int64_t>(figure.load(std::memory_order_relaxed), 0));
+    return static_cast<std::size_t>(
+        std::max<std::int64_t>(figure.load(std::memory_order_relaxed), 0));
   }
 
   const std::int64_t most_;

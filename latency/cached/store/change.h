@@ -21,6 +21,13 @@ struct Change {
   std::uint64_t cas = 0;
 };
 
-enum class Outcome : std::uint8_t { stored, not_stored, exists, not_found, not_a_number, no_memory };
+enum class Outcome : std::uint8_t {
+  stored,
+  not_stored,
+  exists,
+  not_found,
+  not_a_number,
+  no_memory
+};
 
 }  // namespace tandem::cached

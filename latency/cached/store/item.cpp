@@ -15,7 +15,9 @@ constexpr std::size_t kMapOverhead = 32;
 constexpr std::size_t kArrayOverhead = 192;
 
 // In GCC 12, std::ranges::copy would move one byte at a time.
-char* copy_bytes(std::string_view bytes, char* to) { return std::copy(bytes.begin(), bytes.end(), to); }
+char* copy_bytes(std::string_view bytes, char* to) {
+  return std::copy(bytes.begin(), bytes.end(), to);
+}
 
 }  // namespace
 
@@ -36,7 +38,8 @@ Item* Item::make(std::string_view key, const Label& label, std::string_view fron
     const ArrayView<char> view = array->write();
     copy_bytes(back, copy_bytes(front, view.data()));
   }
-  Item* item = make_with_trailing<Item>(key.size() + (array != nullptr ? 0 : size), label, key.size(), array);
+  Item* item = make_with_trailing<Item>(key.size() + (array != nullptr ? 0 : size), label,
+                                        key.size(), array);
   char* after_key = copy_bytes(key, trailing(item).data());
   if (array == nullptr) copy_bytes(back, copy_bytes(front, after_key));
   return item;

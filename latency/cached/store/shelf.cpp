@@ -15,7 +15,8 @@ constexpr std::size_t kSlackDivisor = 64;
 
 }  // namespace
 
-Shelf::Shelf(std::size_t most_bytes, Counters& counters) : budget_(most_bytes), counters_(counters) {
+Shelf::Shelf(std::size_t most_bytes, Counters& counters)
+    : budget_(most_bytes), counters_(counters) {
   const Scope scope;
   map_ = make<Map>();
 }
@@ -23,7 +24,8 @@ Shelf::Shelf(std::size_t most_bytes, Counters& counters) : budget_(most_bytes), 
 bool Shelf::swap(Place place, Item* old, Item* fresh) {
   if (fresh != nullptr) {
     if (fresh->label().expires != kNever && !has_had_lifetimes_) has_had_lifetimes_ = true;
-    fresh->set_ticket(old != nullptr ? old->ticket() : next_ticket_.fetch_add(1, std::memory_order_relaxed));
+    fresh->set_ticket(old != nullptr ? old->ticket()
+                                     : next_ticket_.fetch_add(1, std::memory_order_relaxed));
   }
   const bool swapped = old == nullptr     ? map_->insert(place, fresh)
                        : fresh == nullptr ? map_->erase(place, old)
@@ -45,7 +47,8 @@ bool Shelf::advance_hand(const auto& removes) {
   {
     const Scope scope(no_wait);
     Item* item = at(entry->place);
-    if (item == nullptr || item->ticket() != entry->ticket || removes(entry->place, item)) return true;
+    if (item == nullptr || item->ticket() != entry->ticket || removes(entry->place, item))
+      return true;
   }
   line_.push(*entry);
   return true;
@@ -67,7 +70,8 @@ void Shelf::make_room(std::size_t most_bytes, Place spared, Moment now) {
   int passed = 0;
   const auto evicts = [&](Place place, Item* item) {
     const bool is_alive = item->is_alive(now);
-    const bool stays = is_alive && (place == spared || (item->credit() > 0 && passed < kMostPassed));
+    const bool stays =
+        is_alive && (place == spared || (item->credit() > 0 && passed < kMostPassed));
     if (stays || !try_remove(place, item, is_alive ? Event::evictions : Event::reclaimed)) {
       item->add_credit(-1);
       ++passed;

@@ -54,7 +54,8 @@ bool Store::get(std::string_view key, const Reader& read) {
   return false;
 }
 
-std::optional<Outcome> Store::attempt(std::string_view key, Place place, const auto& decide, const Reader& read, std::optional<std::uint8_t>& ticket) {
+std::optional<Outcome> Store::attempt(std::string_view key, Place place, const auto& decide,
+                                      const Reader& read, std::optional<std::uint8_t>& ticket) {
   const Scope scope;
   const Moment now = calendar_.now();
   Item* old = shelf_.at(place);
@@ -73,7 +74,8 @@ std::optional<Outcome> Store::attempt(std::string_view key, Place place, const a
   return Outcome::stored;
 }
 
-Outcome Store::update(std::string_view key, std::size_t bytes, const auto& decide, const Reader& read) {
+Outcome Store::update(std::string_view key, std::size_t bytes, const auto& decide,
+                      const Reader& read) {
   const Place place = place_of(key);
   for (int retries = 0;; ++retries) {
     std::optional<Outcome> outcome;
@@ -97,19 +99,21 @@ Outcome Store::update(std::string_view key, std::size_t bytes, const auto& decid
 }
 
 Outcome Store::write(const Change& change, std::string_view value) {
-  const Outcome outcome = update(change.key, value.size(), [&](const Item* live, Moment now) -> Decision {
-    if (const Outcome refusal = obstacle(change, live); refusal != Outcome::stored) return {refusal};
-    if (change.mode != Mode::append && change.mode != Mode::prepend) {
-      const Label label{next_cas(), change.flags, now.end_of(change.lifetime), now.flushes};
-      return {Outcome::stored, Item::make(change.key, label, value)};
-    }
-    if (live->size() + value.size() > max_value_bytes_) return {Outcome::not_stored};
-    const Label label = with_cas(live->label(), next_cas());
-    return {Outcome::stored, live->with_value([&](std::string_view old) {
-              return change.mode == Mode::append ? Item::make(change.key, label, old, value)
-                                                 : Item::make(change.key, label, value, old);
-            })};
-  });
+  const Outcome outcome =
+      update(change.key, value.size(), [&](const Item* live, Moment now) -> Decision {
+        if (const Outcome refusal = obstacle(change, live); refusal != Outcome::stored)
+          return {refusal};
+        if (change.mode != Mode::append && change.mode != Mode::prepend) {
+          const Label label{next_cas(), change.flags, now.end_of(change.lifetime), now.flushes};
+          return {Outcome::stored, Item::make(change.key, label, value)};
+        }
+        if (live->size() + value.size() > max_value_bytes_) return {Outcome::not_stored};
+        const Label label = with_cas(live->label(), next_cas());
+        return {Outcome::stored, live->with_value([&](std::string_view old) {
+                  return change.mode == Mode::append ? Item::make(change.key, label, old, value)
+                                                     : Item::make(change.key, label, value, old);
+                })};
+      });
   // A set that fails must not leave the old value to be read.
   if (outcome == Outcome::no_memory && change.mode == Mode::set) erase(change.key);
   return outcome;

@@ -54,9 +54,11 @@ class Store {
 
   // Calls `decide(const Item* live, Moment)`, with null if the key has no live item, and again if
   // another thread comes between. `bytes` is about how much the item grows.
-  Outcome update(std::string_view key, std::size_t bytes, const auto& decide, const Reader& read = {});
+  Outcome update(std::string_view key, std::size_t bytes, const auto& decide,
+                 const Reader& read = {});
   // Empty if another thread came between. Sets `ticket` if it fills an empty place.
-  std::optional<Outcome> attempt(std::string_view key, Place place, const auto& decide, const Reader& read, std::optional<std::uint8_t>& ticket);
+  std::optional<Outcome> attempt(std::string_view key, Place place, const auto& decide,
+                                 const Reader& read, std::optional<std::uint8_t>& ticket);
   // Relaxed: the numbers need only differ.
   std::uint64_t next_cas() { return last_cas_.fetch_add(1, std::memory_order_relaxed) + 1; }
 

@@ -19,7 +19,8 @@ class Strain {
     const std::size_t before = stored_.fetch_add(bytes, std::memory_order_relaxed);
     if (before / kBytesPerLook == (before + bytes) / kBytesPerLook) return false;
     const Stats stats = heap_.stats();
-    return waits_.exchange(stats.admission_waits, std::memory_order_relaxed) < stats.admission_waits &&
+    return waits_.exchange(stats.admission_waits, std::memory_order_relaxed) <
+               stats.admission_waits &&
            cycle_.exchange(stats.cycles, std::memory_order_relaxed) < stats.cycles;
   }
 

@@ -11,13 +11,16 @@ namespace tandem::test {
 // answer that depends on the time, on the server's name or on its choice of cas numbers.
 class OddRequests {
  public:
-  OddRequests(std::uint64_t seed, std::size_t longest_value) : random_(seed), longest_value_(longest_value) {}
+  OddRequests(std::uint64_t seed, std::size_t longest_value)
+      : random_(seed), longest_value_(longest_value) {}
 
   std::size_t below(std::size_t bound) { return random_() % bound; }
 
   std::string next() {
-    const std::string value = below(20) == 0 ? std::string(below(longest_value_), 'v') : any(kValues);
-    const std::string store = " " + number() + " " + any(kLifetimes) + " " + std::to_string(value.size());
+    const std::string value =
+        below(20) == 0 ? std::string(below(longest_value_), 'v') : any(kValues);
+    const std::string store =
+        " " + number() + " " + any(kLifetimes) + " " + std::to_string(value.size());
     const std::string block = value + (below(15) == 0 ? any(kEndings) : "\r\n");
     switch (below(12)) {
       case 0: return line("cas " + key() + store + " 0") + block;
@@ -46,13 +49,27 @@ class OddRequests {
  private:
   static constexpr std::array kStores = {"set", "set", "add", "replace", "append", "prepend"};
   static constexpr std::array kKeys = {"a", "b", "c", "\x01\t\x7f\xff", "noreply", "0"};
-  static constexpr std::array kLifetimes = {"0", "0", "0", "+1000", "2592000", "2592001", "-1", "x"};
-  static constexpr std::array kNumbers = {"4294967295", "-1", "+7", "-0", "1x", "\t3", "3\tx", "--1"};
-  static constexpr std::array kValues = {"", "0", "1", "99", "100", " 7 x", "-1", "7x", "text", "a\r\nb",
-                                         "18446744073709551615", "99999999999999999999"};
-  static constexpr std::array kOthers = {"", " ", "get", "gat", "GET a", "what", "verbosity", "verbosity 0",
-                                         "verbosity x", "flush_all x", "stats of what"};
-  static constexpr std::array kExtras = {" noreply", " noreply", " 0", " x", " ", " 0 noreply", " 0 0 0"};
+  static constexpr std::array kLifetimes = {"0",       "0",       "0",  "+1000",
+                                            "2592000", "2592001", "-1", "x"};
+  static constexpr std::array kNumbers = {"4294967295", "-1",  "+7",   "-0",
+                                          "1x",         "\t3", "3\tx", "--1"};
+  static constexpr std::array kValues = {"",
+                                         "0",
+                                         "1",
+                                         "99",
+                                         "100",
+                                         " 7 x",
+                                         "-1",
+                                         "7x",
+                                         "text",
+                                         "a\r\nb",
+                                         "18446744073709551615",
+                                         "99999999999999999999"};
+  static constexpr std::array kOthers = {
+      "",          " ",           "get",         "gat",         "GET a",        "what",
+      "verbosity", "verbosity 0", "verbosity x", "flush_all x", "stats of what"};
+  static constexpr std::array kExtras = {" noreply", " noreply",   " 0",    " x",
+                                         " ",        " 0 noreply", " 0 0 0"};
   static constexpr std::array kEndings = {"\n", "\r", "", "\r\r\n", " \r\n", "\n\n"};
 
   template <std::size_t kCount>
