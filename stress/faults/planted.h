@@ -21,7 +21,10 @@ inline std::string_view selected_fault() {
 
 // Inside a Scope: until the collector waits for a grace period, or has had its chance to.
 inline void let_the_collector_run() {
-  for (int naps = 0; naps < 200 && detail::grace_periods.sequence() % 2 == 0; ++naps) usleep(50);
+  for (int naps = 0; naps < 200; ++naps) {
+    if (detail::grace_periods.waiting_since() != detail::arch::Time::max()) return;
+    usleep(50);
+  }
 }
 
 }  // namespace tandem::stress

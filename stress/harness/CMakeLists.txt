@@ -27,15 +27,16 @@ function(add_stress_test name)
 endfunction()
 
 add_stress_test(every_kind_of_heap --duration 2s --failing-mmap)
-add_stress_test(one_thread --duration 1ms --threads 1)
-add_stress_test(64_threads --duration 1ms --threads 64 --stress on)
-# Two of the points are reached only when a stream is full. Under a sanitizer or an emulator the
+add_stress_test(one_thread --duration 1ms --threads 1 --workers 1)
+add_stress_test(64_threads --duration 1ms --threads 64 --stress on --workers 3)
+# Three of the points are reached only when a stream is full. Under a sanitizer or an emulator the
 # rarest ones take a minute to come up, so there the runs only take their time.
 if(TANDEM_PLAIN_BUILD)
   set(cover --cover)
 endif()
-add_stress_test(delays --duration 3s --delays ${cover} --stress on)
-add_stress_test(freezes --duration 3s --delays --freeze ${cover} --stress on --threads 3)
+add_stress_test(delays --duration 3s --delays ${cover} --stress on --workers 3)
+add_stress_test(freezes --duration 3s --delays --freeze ${cover} --stress on --threads 3
+                --workers 3)
 set_tests_properties(Stress.one_thread Stress.64_threads Stress.delays Stress.freezes
                      PROPERTIES LABELS any_page_size)
 

@@ -56,7 +56,8 @@ void linger() {
       own_random().one_in(2) ? UINT64_MAX : collector_steps.get() + own_random().magnitude(10);
   own_seat->is_lingering.set(true);
   nap_until([&] {
-    const bool is_collector_waiting = detail::grace_periods.sequence() % 2 == 1;
+    const bool is_collector_waiting =
+        detail::grace_periods.waiting_since() != detail::arch::Time::max();
     return is_collector_waiting || collector_steps.get() >= far_enough;
   });
   own_seat->is_lingering.set(false);

@@ -32,10 +32,9 @@ void verify() {
 }
 
 void on_point(Point point) {
-  if (point == Point::recording_on) {
-    own_role = Role::collector;
-    cycles.add(1);
-  }
+  // The collector's points come first, and its workers pass some of them too.
+  if (point <= Point::cycle_over) own_role = Role::collector;
+  if (point == Point::recording_on) cycles.add(1);
   if (own_visits.cycle != cycles.get()) own_visits = {.cycle = cycles.get(), .in_cycle = {}};
   const std::size_t visit = ++own_visits.in_cycle[index_of(point)];
   if (visit == 1) {

@@ -11,6 +11,8 @@
 namespace tandem::stress {
 namespace {
 
+constexpr std::size_t kMostWorkers = 256;
+
 CLI::Option* add_duration(CLI::App& app, const std::string& name, std::chrono::milliseconds& value,
                           const std::string& help) {
   constexpr double kYear = 365 * 86400e3;
@@ -34,9 +36,12 @@ CLI::Option* add_duration(CLI::App& app, const std::string& name, std::chrono::m
 std::variant<Request, int> parse_command_line(int argc, const char* const* argv) {
   Request request;
   request.seed = std::random_device()();
+  const std::size_t cores = std::thread::hardware_concurrency();
   HeapSettings heap;
-  std::vector<std::string> plans{"moving", "non_moving"};
+  std::vector<std::string> plans(kPlanNames.begin(), kPlanNames.end());
   std::vector<std::string> stress{"on", "off"};
+  // With more workers than cores, some lose theirs in the middle of a task.
+  std::vector<std::size_t> workers{1, std::clamp<std::size_t>(cores + 1, 3, kMostWorkers)};
   std::vector<std::string> families;
   for (const FamilyEntry& entry : all_families()) families.emplace_back(entry.name);
 
@@ -47,10 +52,13 @@ std::variant<Request, int> parse_command_line(int argc, const char* const* argv)
   auto* threads =
       app.add_option("--threads", request.threads, "Mutators (default: from 1 to 64, by turns)")
           ->check(CLI::Range(std::size_t{1}, kMostThreads));
-  app.add_option("--plan", plans, "(default: both)")->delimiter(',')->check(CLI::IsMember(plans));
+  app.add_option("--plan", plans, "(default: all)")->delimiter(',')->check(CLI::IsMember(plans));
   app.add_option("--stress", stress, "The Heap's option (default: both)")
       ->delimiter(',')
       ->check(CLI::IsMember(stress));
+  app.add_option("--workers", workers, "The Heap's option (default: 1, and more than the cores)")
+      ->delimiter(',')
+      ->check(CLI::Range(std::size_t{1}, kMostWorkers));
   app.add_option("--only", heap.families, "Families of operations, beside members (default: all)")
       ->delimiter(',')
       ->check(CLI::IsMember(families));
@@ -68,9 +76,9 @@ std::variant<Request, int> parse_command_line(int argc, const char* const* argv)
                    ->excludes(duration, threads, delays, freeze, cover);
   try {
     app.parse(argc, argv);
-    if (request.cover &&
-        std::ranges::count(plans, "moving") * std::ranges::count(stress, "on") == 0) {
-      throw CLI::ValidationError("--cover", "it needs the moving plan with stress on");
+    if (request.cover && (std::ranges::count(stress, "on") == 0 ||
+                          std::ranges::count(plans, "non_moving") == std::ssize(plans))) {
+      throw CLI::ValidationError("--cover", "it needs a plan that moves objects, with stress on");
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
@@ -78,14 +86,15 @@ std::variant<Request, int> parse_command_line(int argc, const char* const* argv)
 
   request.soak = soak->count() != 0;
   heap.failing_mmap = heap.failing_mmap || request.soak;
-  heap.most_threads = std::clamp<std::size_t>(
-      std::max<std::size_t>(request.threads, std::thread::hardware_concurrency()), 64,
-      kMostThreads);
+  heap.most_threads = std::clamp<std::size_t>(std::max(request.threads, cores), 64, kMostThreads);
   for (const std::string& setting : stress) {
-    for (const std::string& plan : plans) {
-      heap.plan = plan == "moving" ? Plan::moving : Plan::non_moving;
-      heap.stress = setting == "on";
-      request.heaps.push_back(heap);
+    heap.stress = setting == "on";
+    for (const std::size_t count : workers) {
+      heap.workers = count;
+      for (const std::string& plan : plans) {
+        heap.plan = static_cast<Plan>(std::ranges::find(kPlanNames, plan) - kPlanNames.begin());
+        request.heaps.push_back(heap);
+      }
     }
   }
   return request;

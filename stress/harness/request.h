@@ -16,7 +16,7 @@ struct Request {
   std::uint64_t seed = 0;
   std::chrono::milliseconds duration = std::chrono::seconds(10);
   std::chrono::milliseconds stall_limit = std::chrono::minutes(1);
-  std::vector<HeapSettings> heaps;  // one for each plan and setting of `stress`
+  std::vector<HeapSettings> heaps;  // one for each plan, `stress` and number of workers
   std::size_t threads = 0;          // 0: it varies from round to round
   bool soak = false;
   bool delays = false;

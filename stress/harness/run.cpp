@@ -21,11 +21,23 @@ std::string names_of(const PointSet& points) {
   return points.none() ? " none" : names;
 }
 
+// What this kind of Heap is sure to pass, given time.
+PointSet points_of(const HeapSettings& settings) {
+  if (!settings.stress || settings.plan == Plan::non_moving) return {};
+  PointSet points = ~PointSet();
+  for (const Point point : {Point::nursery_opened, Point::regions_promoted, Point::slot_log_full}) {
+    points[index_of(point)] = settings.plan == Plan::generational;
+  }
+  return points;
+}
+
 void print_totals(const HeapSettings& settings, std::uint64_t operations, const Stats& stats) {
-  std::printf("%s: %" PRIu64 " operations, %" PRIu64 " cycles, %" PRIu64 " objects and %" PRIu64
-              " bodies moved, %" PRIu64 " history entries, %" PRIu64 " FromSpace stores\n",
-              describe(settings).c_str(), operations, stats.cycles, stats.objects_moved,
-              stats.large_objects_moved, stats.history_entries, stats.fromspace_stores);
+  std::printf("%s: %" PRIu64 " operations, %" PRIu64 " cycles (%" PRIu64 " young), %" PRIu64
+              " objects and %" PRIu64 " bodies moved, %" PRIu64 " history entries, %" PRIu64
+              " FromSpace stores\n",
+              describe(settings).c_str(), operations, stats.cycles, stats.young_cycles,
+              stats.objects_moved, stats.large_objects_moved, stats.history_entries,
+              stats.fromspace_stores);
 }
 
 }  // namespace
@@ -37,8 +49,7 @@ std::uint64_t run(const Request& request) {
   for (const HeapSettings& settings : request.heaps) {
     Session session(settings, random.next());
     const Clock::time_point end = Clock::now() + (request.duration / std::ssize(request.heaps));
-    // No other kind of Heap is sure to pass every point.
-    const bool must_cover = request.cover && settings.plan == Plan::moving && settings.stress;
+    PointSet owed = request.cover ? points_of(settings) : PointSet();
     std::uint64_t operations = 0;
     do {
       const RoundResult result = session.run_round(
@@ -48,10 +59,11 @@ std::uint64_t run(const Request& request) {
            .freeze = request.freeze});
       operations += result.operations;
       covered |= request.freeze ? result.frozen_at : points_reached();
-      if (must_cover && !covered.all() && Clock::now() > end + request.stall_limit) {
-        fail(("stalled: these points were never covered:" + names_of(~covered)).c_str());
+      owed &= ~covered;
+      if (owed.any() && Clock::now() > end + request.stall_limit) {
+        fail(("stalled: these points were never covered:" + names_of(owed)).c_str());
       }
-    } while (Clock::now() < end || (must_cover && !covered.all()));
+    } while (Clock::now() < end || owed.any());
     print_totals(settings, operations, session.heap().stats());
     total += operations;
   }

@@ -17,8 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t kHeapBytes = std::size_t{64} << 20;
-
 // A round ends at the first number, or at the second once its time is up.
 constexpr std::uint64_t kMostOperations = 300'000;
 constexpr std::uint64_t kFewestOperations = 5000;
@@ -31,11 +29,12 @@ constexpr int kMostCollections = 16;
 
 // With `failing_mmap`, each mapping that a Heap needs is refused in turn first.
 std::unique_ptr<Heap> start_heap(const HeapSettings& settings) {
-  const Options options{.max_heap_bytes = kHeapBytes,
-                        .stress = settings.stress,
-                        .plan = settings.plan,
-                        .max_admission_wait = 1ms,
-                        .slow_scope_threshold = 1h};
+  Options options{.max_heap_bytes = kHeapBytes,
+                  .stress = settings.stress,
+                  .plan = settings.plan,
+                  .max_admission_wait = 1ms,
+                  .slow_scope_threshold = 1h};
+  options.workers = settings.workers;
   for (std::size_t successes = 0;; ++successes) {
     const FailingMmap mmap(settings.failing_mmap ? successes : SIZE_MAX);
     try {
@@ -58,8 +57,9 @@ void wait_for_operations(Clock::time_point start) {
 }  // namespace
 
 std::string describe(const HeapSettings& settings) {
-  return std::string(settings.plan == Plan::moving ? "moving" : "non_moving") + " plan, stress " +
-         (settings.stress ? "on" : "off");
+  return std::string(kPlanNames[static_cast<std::size_t>(settings.plan)]) + " plan, stress " +
+         (settings.stress ? "on, " : "off, ") + std::to_string(settings.workers) +
+         (settings.workers == 1 ? " worker" : " workers");
 }
 
 Session::Session(HeapSettings settings, std::uint64_t seed)

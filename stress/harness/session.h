@@ -46,7 +46,7 @@ class Session {
   std::size_t rounds_ = 0;
 };
 
-// Such as "moving plan, stress on".
+// Such as "moving plan, stress on, 3 workers".
 std::string describe(const HeapSettings& settings);
 
 }  // namespace tandem::stress
