@@ -47,5 +47,7 @@ endif()
 tandem_add_test(cached_test
   SOURCES protocol/session_test.cpp store/store_test.cpp server_test.cpp
   LIBRARIES tandem_cached_core tandem_cached_client)
-target_compile_definitions(cached_test PRIVATE TANDEM_CACHED_PROGRAM="$<TARGET_FILE:tandem-cached>")
+target_compile_definitions(cached_test PRIVATE
+  TANDEM_CACHED_PROGRAM="$<TARGET_FILE:tandem-cached>"
+  TANDEM_MEMCASLAP_MIX="${CMAKE_CURRENT_SOURCE_DIR}/testing/memcaslap.cnf")
 add_dependencies(cached_test tandem-cached-compare)

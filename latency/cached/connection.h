@@ -6,7 +6,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
 #include <memory>
 
 #include "latency/cached/protocol/session.h"
@@ -22,6 +21,7 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 // not read while it writes, and a client that does not read is not read from.
 class Connection {
  public:
+  // The socket must be non-blocking.
   Connection(Socket socket, Service& service)
       : socket_(std::move(socket)), service_(service), session_(service) {
     ++service_.connections;
@@ -37,9 +37,11 @@ class Connection {
  private:
   static void run(std::unique_ptr<Connection> self) {
     const Session::Next next = self->session_.run();
-    if (!self->session_.output().empty()) {
-      send(std::move(self), next);
-    } else if (next == Session::Next::receive) {
+    send(std::move(self), next);
+  }
+
+  static void go_on(std::unique_ptr<Connection> self, Session::Next next) {
+    if (next == Session::Next::receive) {
       receive(std::move(self));
     } else if (next == Session::Next::run) {
       schedule(std::move(self));
@@ -57,18 +59,27 @@ class Connection {
                            });
   }
 
+  // An answer nearly always fits the socket's buffer. Writing it here spares the turn of the event
+  // loop, and so the system call, that an asynchronous write takes even then.
   static void send(std::unique_ptr<Connection> self, Session::Next next) {
-    const auto [before, value, after] = self->session_.output().pieces();
-    const std::array buffers = {asio::buffer(before), asio::buffer(value), asio::buffer(after)};
-    // Asio's own condition would write 64 KiB at a time.
-    const auto all_at_once = [](ErrorCode error, std::size_t) { return error ? 0 : SIZE_MAX; };
+    Output& output = self->session_.output();
     Socket& socket = self->socket_;
-    asio::async_write(socket, buffers, all_at_once,
-                      [self = std::move(self), next](ErrorCode error, std::size_t count) mutable {
-                        self->service_.counters.add(Event::bytes_written, count);
-                        self->session_.output().clear();
-                        if (!error && next != Session::Next::close) run(std::move(self));
-                      });
+    if (!output.empty()) {
+      const auto [before, value, after] = output.pieces();
+      const std::array buffers = {asio::buffer(before), asio::buffer(value), asio::buffer(after)};
+      ErrorCode error;
+      const std::size_t count = socket.write_some(buffers, error);
+      if (error && error != asio::error::would_block) return;
+      self->service_.counters.add(Event::bytes_written, count);
+      output.consume(count);
+    }
+    if (output.empty()) {
+      go_on(std::move(self), next);
+      return;
+    }
+    socket.async_wait(Socket::wait_write, [self = std::move(self), next](ErrorCode error) mutable {
+      if (!error) send(std::move(self), next);
+    });
   }
 
   Socket socket_;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <deque>
 #include <thread>
+#include <tuple>
 
 #include "latency/cached/client/client.h"
 #include "latency/cached/testing/conversation.h"
@@ -59,15 +60,6 @@ TEST_P(CachedServer, PassesMemccapable) {
   EXPECT_EQ(passes, 27);
 }
 
-// Without its -o, with which it finds wrong values in memcached too.
-TEST_P(CachedServer, MemcaslapFindsNoWrongValue) {
-  start();
-  const Ran ran = run("memcaslap -T 2 -c 8 -w 1k -x 20000 -v 1 -s 127.0.0.1:" + port);
-  EXPECT_TRUE(ran.status == 0 && ran.said("verify_misses: 0\n") && ran.said("verify_failed: 0\n"))
-      << ran.output;
-  EXPECT_GT(Client(*server).stat("get_hits"), 10'000);
-}
-
 TEST_P(CachedServer, AnswersOddRequestsAsMemcachedDoes) {
   start();
   const ServerProcess reference(ServerProcess::Kind::memcached, "memcached", {});
@@ -82,6 +74,36 @@ TEST_P(CachedServer, AnswersOddRequestsAsMemcachedDoes) {
         << "seed " << seed << ":\n"
         << bytes;
   }
+}
+
+TEST_P(CachedServer, AnswersOversizedAndDribbledRequestsAsMemcachedDoes) {
+  start();
+  const ServerProcess reference(ServerProcess::Kind::memcached, "memcached", {});
+  const std::string most(600'000, 'm');
+  const std::string too_much(2 << 20, 'x');
+  std::string many_keys = "get";
+  for (int i = 0; i < 5000; ++i) many_keys += " key" + std::to_string(i);
+  for (const std::string& bytes :
+       {set_request("k", "old") + set_request("k", too_much, "add") + "get k\r\n",
+        set_request("k", too_much) + "get k\r\n",
+        set_request("k", most) + set_request("k", most, "append") + "get k\r\n",
+        set_request("key4999", "v") + many_keys + "\r\n", too_much + "\r\nget k\r\n"}) {
+    const std::string ours = Client(*server).finish(bytes);
+    const std::string theirs = Client(reference).finish(bytes);
+    EXPECT_TRUE(ours == theirs) << ours.substr(0, 200) << "\nagainst\n" << theirs.substr(0, 200);
+  }
+
+  // Another client is served after each byte.
+  const auto dribble = [](const ServerProcess& to) {
+    const Client slow(to);
+    const Client other(to);
+    for (const char byte : set_request("n", "41") + "incr n 1\r\nwhat\r\nget n n\r\n") {
+      slow.send({&byte, 1});
+      EXPECT_EQ(other.ask("get none\r\n"), "END\r\n");
+    }
+    return slow.finish("");
+  };
+  EXPECT_EQ(dribble(*server), dribble(reference));
 }
 
 TEST_P(CachedServer, StalledClientsHoldUpNeitherOthersNorTheCollector) {
@@ -121,6 +143,45 @@ TEST_P(CachedServer, TurnsAwayClientsOverTheLimit) {
             "SERVER_ERROR object too large for cache\r\n");
 }
 
+// The parameters are the heap's `plan` and `stress`.
+class CachedUnderMemcaslap : public testing::TestWithParam<std::tuple<std::string, bool>> {};
+
+INSTANTIATE_TEST_SUITE_P(Heap, CachedUnderMemcaslap,
+                         testing::Combine(testing::Values("moving", "generational"),
+                                          testing::Bool()),
+                         [](const auto& mode) {
+                           return std::get<0>(mode.param) +
+                                  (std::get<1>(mode.param) ? "_stress" : "");
+                         });
+
+// Without its -o, with which it finds wrong values in memcached too.
+TEST_P(CachedUnderMemcaslap, NoValueIsWrongWhileItemsMoveAndAreEvicted) {
+  const auto& [plan, stress] = GetParam();
+  ServerProcess server(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM, {"-m", "16"},
+                       {"TANDEM_PLAN=" + plan, stress ? "TANDEM_STRESS=1" : "TANDEM_STRESS=0"});
+  const Ran ran =
+      run("memcaslap -T 2 -c 8 -w 1k -x 10000 -v 1 -F '" TANDEM_MEMCASLAP_MIX "' -s 127.0.0.1:" +
+          std::to_string(server.port()));
+  EXPECT_TRUE(ran.status == 0 && ran.said("verify_failed: 0\n")) << ran.output;
+  const Client client(server);
+  EXPECT_GT(client.stat("get_hits"), 1000);
+  EXPECT_GT(client.stat("evictions"), 0);
+  EXPECT_GT(client.stat(stress ? "tandem_objects_moved" : "tandem_cycles"), 0);
+  EXPECT_EQ(client.stat("store_no_memory"), 0);
+  EXPECT_LE(client.stat("tandem_committed_bytes"), 16 << 20);
+  EXPECT_TRUE(server.stop());
+}
+
+TEST(CachedFlags, ListensOnLoopbackUnlessToldWhere) {
+  const ServerProcess usual(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM, {});
+  EXPECT_EQ(usual.announcement(),
+            "listening on 127.0.0.1, port " + std::to_string(usual.port()) + "\n");
+  const ServerProcess told(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM,
+                           {"-l", "127.0.0.1,127.0.0.2", "-t", "3"});
+  EXPECT_NE(told.announcement().find("\nlistening on 127.0.0.2, port "), std::string::npos);
+  EXPECT_EQ(Client(told).stat("threads"), 3);
+}
+
 TEST(CachedFlags, MistakesAreNamed) {
   const std::string program = "'" TANDEM_CACHED_PROGRAM "' ";
   for (const std::string flag :
@@ -129,6 +190,10 @@ TEST(CachedFlags, MistakesAreNamed) {
     const Ran ran = run(program + "-p 0 " + flag);
     EXPECT_TRUE(ran.status == 2 && ran.said(flag.substr(0, flag.find(' '))))
         << flag << ": " << ran.output;
+  }
+  for (const char* port : {"65536", "-1", "http"}) {
+    const Ran ran = run(program + "-p " + port);
+    EXPECT_TRUE(ran.status == 2 && ran.said("--port")) << ran.output;
   }
   const ServerProcess first(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM, {});
   const Ran second = run(program + "-p " + std::to_string(first.port()));

@@ -69,6 +69,7 @@ ServerProcess::ServerProcess(Kind kind, const std::string& program,
     if (waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  std::getline(std::ifstream(port_file), announcement_, '\0');
   std::filesystem::remove_all(directory);
   if (port_ == 0) {
     stop();

@@ -23,6 +23,8 @@ class ServerProcess {
   ~ServerProcess();
 
   [[nodiscard]] std::uint16_t port() const { return port_; }
+  // What it wrote to say where it listens.
+  [[nodiscard]] const std::string& announcement() const { return announcement_; }
   [[nodiscard]] double resident_mib() const { return status_mib("VmRSS:"); }
   [[nodiscard]] double peak_resident_mib() const { return status_mib("VmHWM:"); }
   [[nodiscard]] double cpu_seconds() const;
@@ -35,6 +37,7 @@ class ServerProcess {
 
   pid_t pid_ = 0;  // 0 once it has ended.
   std::uint16_t port_ = 0;
+  std::string announcement_;
 };
 
 // Where the PATH has `name`.

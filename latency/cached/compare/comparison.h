@@ -16,7 +16,7 @@ struct Trial {
   std::size_t megabytes = 128;
   std::size_t threads = 1;
   std::size_t connections = 8;
-  double seconds = 5;    // Of each open-loop phase.
+  double seconds = 12;   // Of each open-loop phase.
   double rate = 16'000;  // Gets a second for small values. Large ones have a quarter of it.
   std::vector<std::string> tandem_flags;
 };

@@ -19,7 +19,7 @@ class Session {
   static constexpr std::size_t kMaxLineBytes = 16 << 10;
   static constexpr std::size_t kMaxGetLineBytes = 1 << 20;
 
-  // What to do once the output has been sent and cleared.
+  // What to do once the output has all been sent.
   enum class Next : std::uint8_t { receive, run, close };
 
   explicit Session(Service& service) : service_(service) {}

@@ -13,6 +13,11 @@ namespace {
 constexpr int kMostPassed = 64;
 constexpr std::size_t kSlackDivisor = 64;
 
+// A search for dead items gives up after this many steps in a row that find none. It is patient
+// while searches succeed, so a cache whose items outlive their stay pays next to nothing.
+constexpr int kLeastPatience = 2;
+constexpr int kMostPatience = 32;
+
 }  // namespace
 
 Shelf::Shelf(std::size_t most_bytes, Counters& counters)
@@ -63,10 +68,10 @@ void Shelf::enrol(Place place, std::uint8_t ticket) {
 }
 
 void Shelf::make_room(std::size_t most_bytes, Place spared, Moment now) {
-  if (budget_.excess() == 0) return;
-  if (has_had_lifetimes_) reclaim_some(now);
   // What others add meanwhile is not ours to pay for, or they could keep us here for ever.
   std::size_t owed = std::min(budget_.excess(), most_bytes);
+  if (owed == 0) return;
+  if (has_had_lifetimes_) owed -= std::min(owed, reclaim(owed, now));
   int passed = 0;
   const auto evicts = [&](Place place, Item* item) {
     const bool is_alive = item->is_alive(now);
@@ -88,17 +93,23 @@ void Shelf::make_room(std::size_t most_bytes, Place spared, Moment now) {
   }
 }
 
-// Looks at a few items for dead ones, which would otherwise take up room until the hand came.
-void Shelf::reclaim_some(Moment now) {
-  const Scope scope(no_wait);
+// Dead items would otherwise take up room until the hand came.
+std::size_t Shelf::reclaim(std::size_t wanted_bytes, Moment now) {
+  const int patience = std::max(patience_.load(std::memory_order_relaxed), kLeastPatience);
   std::uint64_t cursor = reclaim_cursor_.load(std::memory_order_relaxed);
-  for (int steps = 0, alive = 0; steps < 16 && alive < 2; ++steps) {
+  std::size_t freed = 0;
+  for (int vain_steps = 0; freed < wanted_bytes && vain_steps++ < patience;) {
+    const Scope scope(no_wait);
     cursor = map_->scan(cursor, [&](const Map::value_type& entry) {
       Item* item = entry.second.get();
-      if (item->is_alive(now) || !try_remove(entry.first, item, Event::reclaimed)) ++alive;
+      if (item->is_alive(now) || !try_remove(entry.first, item, Event::reclaimed)) return;
+      freed += item->footprint();
+      vain_steps = 0;
     });
   }
   reclaim_cursor_.store(cursor, std::memory_order_relaxed);
+  patience_.store(freed != 0 ? kMostPatience : patience / 2, std::memory_order_relaxed);
+  return freed;
 }
 
 }  // namespace tandem::cached

@@ -45,7 +45,8 @@ class Shelf {
   // Calls `removes(Place, Item*)` in a Scope for the head of the line, unless that is stale, and
   // sends it to the back if that is false. False if the line is empty.
   bool advance_hand(const auto& removes);
-  void reclaim_some(Moment now);
+  // Removes expired and flushed items, wherever they are in the line. Returns their bytes.
+  std::size_t reclaim(std::size_t wanted_bytes, Moment now);
 
   Root<Map> map_;
   Budget budget_;
@@ -55,6 +56,7 @@ class Shelf {
   // Relaxed: they publish nothing, and a race on the cursor only repeats a step.
   std::atomic<std::uint8_t> next_ticket_{0};
   std::atomic<std::uint64_t> reclaim_cursor_{0};
+  std::atomic<int> patience_{0};
 };
 
 }  // namespace tandem::cached

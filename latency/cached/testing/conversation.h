@@ -20,7 +20,7 @@ inline std::string value_answer(std::string_view key, std::string_view value) {
          std::string(value) + "\r\n";
 }
 
-// All that a new Session answers to `bytes`, which reach it in pieces of the sizes given. If it
+// All that a new Session answers to `bytes`. Both come and go in pieces of the sizes given. If it
 // hangs up, the answer ends with "<closed>".
 inline std::string converse(
     cached::Service& service, std::string_view bytes,
@@ -30,8 +30,14 @@ inline std::string converse(
   std::string answers;
   for (;;) {
     const Next next = session.run();
-    for (const std::string_view piece : session.output().pieces()) answers += piece;
-    session.output().clear();
+    while (!session.output().empty()) {
+      const std::size_t before = answers.size();
+      const std::size_t room = piece_size();
+      for (const std::string_view piece : session.output().pieces()) {
+        answers += piece.substr(0, room - (answers.size() - before));
+      }
+      session.output().consume(answers.size() - before);
+    }
     if (next == Next::close) return answers + "<closed>";
     if (next == Next::run) continue;
     if (bytes.empty()) return answers;
