@@ -20,6 +20,7 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 add_subdirectory(mutator_api/python)
 

@@ -23,12 +23,14 @@ endif()
 add_script_test(Layering.IncludesPointDownwards layering/check.cmake)
 add_script_test(Layering.EachWrongIncludeIsCaught layering/check_test.cmake)
 
-set(toolchain -DCXX=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR})
-add_script_test(Package.InstalledTreeServesConsumers package/install_test.cmake
-                -DBUILD=${PROJECT_BINARY_DIR} ${toolchain}
+set(generator -DGENERATOR=${CMAKE_GENERATOR})
+add_script_test(Package.DebianPackageServesConsumers package/install_test.cmake ${generator}
+                -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILERS=g++,clang++-19 -DTOOLS=${TANDEM_BUILD_TOOLS}
                 -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DVERSION=${PROJECT_VERSION})
+add_script_test(Package.FetchContentWithGcc package/fetch_test.cmake ${generator} -DCXX=g++)
+add_script_test(Package.FetchContentWithClang package/fetch_test.cmake ${generator} -DCXX=clang++-19)
 add_script_test(Package.LibraryAloneNeedsNoTestOrToolDependency package/dependencies_test.cmake
-                ${toolchain})
+                ${generator} -DCXX=${CMAKE_CXX_COMPILER})
 
 add_subdirectory(operations)
 

@@ -1,40 +1,72 @@
-# Installs, moves the tree, and builds and runs a program through find_package and pkg-config.
-# cmake -DBUILD=... -DSCRATCH=... -DCXX=... -DGENERATOR=... -DLIBDIR=... -DVERSION=...
-#       -P install_test.cmake
+# Makes the Debian package, unpacks it outside the checkout, and uses it as a stranger would.
+# The package is made for /usr, so this also shows that an installed tree can be moved.
+# cmake -DROOT=... -DBUILD=... -DCOMPILERS=a,b -DGENERATOR=... -DLIBDIR=... -DVERSION=...
+#       -DTOOLS=ON|OFF -P install_test.cmake
 cmake_minimum_required(VERSION 3.25)
 include(${CMAKE_CURRENT_LIST_DIR}/run.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/program_checks.cmake)
 
-set(consumer ${CMAKE_CURRENT_LIST_DIR}/consumer)
-set(prefix ${SCRATCH}/moved)
-file(REMOVE_RECURSE ${SCRATCH})
-run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${SCRATCH}/installed)
-file(RENAME ${SCRATCH}/installed ${prefix})
+run(mktemp --directory --tmpdir tandem-package.XXXXXX)
+set(scratch ${output})  # kept if the test fails
+set(prefix ${scratch}/unpacked/usr)
 
-run(${CMAKE_COMMAND} -G ${GENERATOR} -S ${consumer} -B ${SCRATCH}/cmake -DCMAKE_CXX_COMPILER=${CXX}
-    -DCMAKE_PREFIX_PATH=${prefix} -DWANTED_VERSION=${VERSION})
-run(${CMAKE_COMMAND} --build ${SCRATCH}/cmake)
+run(${CMAKE_CPACK_COMMAND} --config ${BUILD}/CPackConfig.cmake -B ${scratch})
+file(GLOB package ${scratch}/tandem_${VERSION}_*.deb)
+run(dpkg-deb --extract ${package} ${scratch}/unpacked)
 
+foreach(dependency libc6 liburcu libtbb zlib1g)
+  expect_output("(^|, )${dependency}" dpkg-deb --field ${package} Depends)
+endforeach()
+expect_output("ldconfig" dpkg-deb --info ${package} postinst)
+expect_output("libtandem 0 tandem " dpkg-deb --info ${package} shlibs)
+expect_output("/usr/share/tandem/tandem_gdb[.]py" dpkg-deb --contents ${package})
+
+# The standard's headers have no extension. The adapter for CPython alone may include Python's.
+file(GLOB_RECURSE headers ${prefix}/include/*)
+list(REMOVE_ITEM headers ${prefix}/include/tandem/python.h)
+foreach(header IN LISTS headers)
+  file(STRINGS ${header} includes REGEX "^ *# *include")
+  list(FILTER includes EXCLUDE REGEX "include <[a-z_]+>")
+  foreach(include IN LISTS includes)
+    string(REGEX MATCH "[\"<](.+)[\">]" quoted "${include}")
+    if(NOT EXISTS ${prefix}/include/${CMAKE_MATCH_1})
+      message(FATAL_ERROR "${header} needs ${quoted}, which is neither standard nor installed")
+    endif()
+  endforeach()
+endforeach()
+
+file(COPY ${CMAKE_CURRENT_LIST_DIR}/consumer/ ${ROOT}/docs/examples/order_book.cpp
+     DESTINATION ${scratch}/consumer)
 set(ENV{PKG_CONFIG_LIBDIR} ${prefix}/${LIBDIR}/pkgconfig)
 run(pkg-config --cflags --libs "tandem = ${VERSION}")
 separate_arguments(flags UNIX_COMMAND "${output}")
-run(${CXX} -std=c++20 ${consumer}/main.cpp ${flags} -Wl,-rpath,${prefix}/${LIBDIR}
-    -o ${SCRATCH}/consumer)
 
-foreach(program ${SCRATCH}/cmake/consumer ${SCRATCH}/consumer)
-  run(${program})
-  run(ldd ${program})
-  string(FIND "${output}" "=> ${prefix}/" installed_library)
-  if(installed_library EQUAL -1)
-    message(FATAL_ERROR "${program} does not load the installed library:\n${output}")
-  endif()
-  string(REGEX MATCHALL "\t[^ ]+ =>" libraries "${output}")
-  list(FILTER libraries EXCLUDE REGEX "lib(tandem|urcu-[a-z]+|stdc[+][+]|gcc_s|m|c)[.]so")
-  if(libraries)
-    message(FATAL_ERROR "${program} loads more than Tandem, liburcu and the runtime:\n${output}")
-  endif()
+string(REPLACE "," ";" compilers ${COMPILERS})
+foreach(compiler IN LISTS compilers)
+  set(build ${scratch}/${compiler})
+  run(${CMAKE_COMMAND} -G ${GENERATOR} -S ${scratch}/consumer -B ${build}
+      -DCMAKE_CXX_COMPILER=${compiler} -DCMAKE_PREFIX_PATH=${prefix} -DWANTED_VERSION=${VERSION})
+  run(${CMAKE_COMMAND} --build ${build} --parallel 1)
+  check_readme_example(${build}/order_book ${prefix})
+
+  run(${compiler} -std=c++20 -shared -fPIC ${scratch}/consumer/plugin.cpp ${flags}
+      -Wl,-rpath,${prefix}/${LIBDIR} -o ${build}/plugin.so)
+  run(${build}/plugin_host ${build}/plugin.so)
 endforeach()
 
-file(GLOB tools ${prefix}/bin/*)
-foreach(tool IN LISTS tools)
-  run(${tool} --help)
-endforeach()
+if(TOOLS)
+  expect_output("Every run finished and passed its checks" ${prefix}/bin/tandem-latency cache
+                --managers tandem-moving --shrink 256 --seconds 0.02)
+  file(GLOB tools ${prefix}/bin/*)
+  foreach(tool IN LISTS tools ITEMS ${prefix}/bin/tandem-cached)
+    expect_output("Usage" ${tool} --help)
+  endforeach()
+
+  # This tool does replace malloc, so it shows that the check can see that.
+  list_allocators(${prefix}/bin/tandem-latency)
+  if(NOT allocators MATCHES "libjemalloc")
+    message(FATAL_ERROR "The search for allocators missed tandem-latency's jemalloc")
+  endif()
+endif()
+
+file(REMOVE_RECURSE ${scratch})

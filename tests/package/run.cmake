@@ -7,3 +7,11 @@ function(run)
   endif()
   return(PROPAGATE output)
 endfunction()
+
+# expect_output(PATTERN COMMAND...): as run(), and what it prints must match.
+function(expect_output pattern)
+  run(${ARGN})
+  if(NOT output MATCHES "${pattern}")
+    message(FATAL_ERROR "${ARGN} did not print '${pattern}':\n${output}")
+  endif()
+endfunction()

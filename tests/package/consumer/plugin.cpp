@@ -1,6 +1,8 @@
-// A program outside the project. It exits with 0 if a list survives compaction.
+// A plug-in that brings Tandem, and its own Heap, into a host that knows nothing of either.
 
 #include <tandem/tandem.h>
+
+namespace {
 
 struct Link {
   int value;
@@ -9,8 +11,10 @@ struct Link {
   void visit(tandem::Visitor& visitor) const { visitor(next); }
 };
 
-int main() {
-  tandem::Heap heap;
+}  // namespace
+
+extern "C" bool list_survives_compaction() {
+  tandem::Heap heap({.max_heap_bytes = 16 << 20});
   tandem::Root<Link> list;
   {
     const tandem::Scope scope;
@@ -18,5 +22,5 @@ int main() {
   }
   heap.compact();
   const tandem::Scope scope;
-  return list->value == 1 && list->next->value == 2 ? 0 : 1;
+  return heap.stats().objects_moved >= 2 && list->value == 1 && list->next->value == 2;
 }
