@@ -1,7 +1,6 @@
 // Notes about widgets, kept apart from them. A note refers to its widget, and still goes with it.
 
 #include <tandem/tandem.h>
-#include <tandem/weak_map.h>
 
 #include <cstdio>
 

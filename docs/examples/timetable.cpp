@@ -1,8 +1,5 @@
 // Freezes a circular bus route, thaws it, and walks the copy.
 
-#include <tandem/freeze.h>
-#include <tandem/reachable.h>
-#include <tandem/snapshot.h>
 #include <tandem/tandem.h>
 
 #include <cstdio>

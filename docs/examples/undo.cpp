@@ -1,7 +1,6 @@
 // An editor that can undo its last three moves. Older versions go by themselves.
 
 #include <tandem/tandem.h>
-#include <tandem/versioned_map.h>
 
 #include <cstdio>
 #include <deque>

@@ -1,9 +1,6 @@
 // Two threads intern words in one ConcurrentMap, and each lists where it saw them.
 
-#include <tandem/concurrent_map.h>
-#include <tandem/hash_map.h>
 #include <tandem/tandem.h>
-#include <tandem/vector.h>
 
 #include <algorithm>
 #include <cstdio>

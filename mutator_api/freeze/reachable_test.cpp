@@ -106,9 +106,9 @@ TEST_P(Traversal, KeepsWhatItHasFoundUntilItEnds) {
 
 TEST_P(Traversal, NeedsAScopeAndAManagedObject) {
   const Side local;
-  EXPECT_TRUE(throws<std::logic_error>("reachable()", [] { Reachable{nullptr}; }));
+  EXPECT_TRUE(throws<std::logic_error>("reachable()", [] { (void)reachable<Node>(nullptr); }));
   const Scope scope;
-  EXPECT_TRUE(throws<std::invalid_argument>("outside the heap", [&] { Reachable{&local}; }));
+  EXPECT_TRUE(throws<std::invalid_argument>("outside the heap", [&] { (void)reachable(&local); }));
 }
 
 }  // namespace tandem::test::reachable_test

@@ -74,7 +74,7 @@ class HashMap {
     for (; segment == nullptr || segment->is_full(); segment = segment_for(hash)) grow(segment);
     const std::size_t index = segment->add(hash, kept, std::move(value));
     ++size_;
-    return {{&directory_, segment, index}, true};
+    return {iterator(&directory_, segment, index), true};
   }
   std::pair<iterator, bool> insert(const Key& key, V value) {
     return try_emplace(key, std::move(value));
@@ -94,9 +94,9 @@ class HashMap {
   }
   // Returns the next entry.
   iterator erase(const_iterator position) {
-    if (position.segment == nullptr) detail::throw_no_such_key();
+    if (position.segment_ == nullptr) detail::throw_no_such_key();
     remove(position);
-    return iterator::first_from(directory_, position.segment, position.index);
+    return iterator::first_from(directory_, position.segment_, position.index_);
   }
 
   void clear() { *this = {}; }
@@ -131,12 +131,12 @@ class HashMap {
 
   [[nodiscard]] V& value_at(const Key& key) const {
     const iterator found = look_up(key, hash_of(key));
-    if (found.segment == nullptr) detail::throw_no_such_key();
+    if (found.segment_ == nullptr) detail::throw_no_such_key();
     return found->second;
   }
 
   void remove(const_iterator position) {
-    position.segment->erase(position.index);
+    position.segment_->erase(position.index_);
     --size_;
   }
 

@@ -10,13 +10,16 @@
 
 namespace tandem {
 
+class Reachable;
 class String;
+
+// Inside a Scope. Null reaches nothing.
+template <class T>
+[[nodiscard]] Reachable reachable(T* start);
 
 // One object of a traversal. It lasts as long as a plain pointer.
 class Reached {
  public:
-  explicit Reached(detail::Object* object) : object_(object) {}
-
   [[nodiscard]] void* address() const { return detail::check::obtained(object_); }
 
   // The object if it was made as exactly a T, or else null. T may be an Array.
@@ -34,6 +37,10 @@ class Reached {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  friend class Reachable;
+
+  explicit Reached(detail::Object* object) : object_(object) {}
+
   template <class T>
   [[nodiscard]] bool is() const {
     if constexpr (std::same_as<T, String>) {
@@ -61,9 +68,7 @@ class Reachable {
     using value_type = Reached;
     using difference_type = std::ptrdiff_t;
 
-    explicit Iterator(Reachable& range) : range_(&range) {}
-
-    Reached operator*() const { return Reached(range_->current()); }
+    Reached operator*() const { return range_->reached(); }
     Iterator& operator++() {
       range_->advance();
       return *this;
@@ -72,11 +77,13 @@ class Reachable {
     bool operator==(std::default_sentinel_t /*end*/) const { return range_->is_done(); }
 
    private:
+    friend class Reachable;
+
+    explicit Iterator(Reachable& range) : range_(&range) {}
+
     Reachable* range_;
   };
 
-  // Null reaches nothing.
-  explicit Reachable(const void* start);
   Reachable(Reachable&& other) noexcept;
   Reachable& operator=(Reachable&& other) noexcept;
   ~Reachable();
@@ -85,8 +92,13 @@ class Reachable {
   static std::default_sentinel_t end() { return {}; }
 
  private:
+  template <class T>
+  friend Reachable reachable(T* start);
   struct Walk;
 
+  explicit Reachable(const void* start);
+
+  [[nodiscard]] Reached reached() const { return Reached(current()); }
   [[nodiscard]] detail::Object* current() const;
   [[nodiscard]] bool is_done() const;
   void advance();
@@ -95,7 +107,7 @@ class Reachable {
 };
 
 template <class T>
-[[nodiscard]] Reachable reachable(T* start) {
+Reachable reachable(T* start) {
   return Reachable(detail::check::kept(start));
 }
 

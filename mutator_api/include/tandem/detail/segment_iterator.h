@@ -7,37 +7,54 @@
 
 #include "tandem/detail/hash_segment.h"
 
+namespace tandem {
+template <class K, class V, class Hash>
+class HashMap;
+}
+
 namespace tandem::detail {
 
 // Goes through a HashMap's segments in the order of their hashes.
 template <class Cell, class Entry>
-struct SegmentIterator {
-  using Segment = HashSegment<Cell>;
+class SegmentIterator {
+ public:
   using value_type = std::remove_const_t<Entry>;
   using difference_type = std::ptrdiff_t;
   using iterator_category = std::forward_iterator_tag;
   using reference = Entry&;
   using pointer = Entry*;
 
+  SegmentIterator() = default;
+
   // NOLINTNEXTLINE(google-explicit-constructor): an iterator is a const_iterator
   operator SegmentIterator<Cell, const Entry>() const
     requires(!std::is_const_v<Entry>)
   {
-    return {directory, segment, index};
+    return {directory_, segment_, index_};
   }
 
-  Entry& operator*() const { return segment->cell(index).entry; }
+  Entry& operator*() const { return segment_->cell(index_).entry; }
   Entry* operator->() const { return &**this; }
 
-  SegmentIterator& operator++() { return *this = first_from(*directory, segment, index + 1); }
+  SegmentIterator& operator++() { return *this = first_from(*directory_, segment_, index_ + 1); }
   SegmentIterator operator++(int) {
     const SegmentIterator before = *this;
     ++*this;
     return before;
   }
   friend bool operator==(const SegmentIterator& left, const SegmentIterator& right) {
-    return left.segment == right.segment && left.index == right.index;
+    return left.segment_ == right.segment_ && left.index_ == right.index_;
   }
+
+ private:
+  template <class, class>
+  friend class SegmentIterator;
+  template <class, class, class>
+  friend class tandem::HashMap;
+  using Segment = HashSegment<Cell>;
+
+  SegmentIterator(const HashDirectory* all, Segment* part, std::size_t cell)
+      : directory_(all), segment_(part), index_(cell) {}
 
   static SegmentIterator first_from(const HashDirectory& all, Segment* part, std::size_t from) {
     for (; part != nullptr; from = 0) {
@@ -49,9 +66,9 @@ struct SegmentIterator {
     return {};
   }
 
-  const HashDirectory* directory = nullptr;
-  Segment* segment = nullptr;  // null at the end
-  std::size_t index = 0;
+  const HashDirectory* directory_ = nullptr;
+  Segment* segment_ = nullptr;  // null at the end
+  std::size_t index_ = 0;
 };
 
 }  // namespace tandem::detail
