@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "collector/threads/mutator.h"
 #include "mutator_api/bridge/graph.h"
 #include "mutator_api/bridge/service.h"
 
@@ -56,11 +57,15 @@ Bridge::Bridge(Heap& heap, ForeignHeap& foreign, const BridgeOptions& options)
     : service_(std::make_unique<BridgeService>(heap, foreign, checked_bridge_options(options))) {}
 
 Bridge::~Bridge() {
+  if (detail::is_orphaned_by_fork()) {
+    // Its thread is gone, perhaps with a lock or in the middle of a round.
+    [[maybe_unused]] const BridgeService* abandoned = service_.release();
+    return;
+  }
   if (detail::this_thread.scope_depth != 0 || service_->context.foreign.is_held()) {
     std::fputs(
         "tandem: a Bridge was destroyed inside a Scope, under the foreign lock or after the "
-        "foreign "
-        "heap, where it cannot release its counts; destroy it first, outside both\n",
+        "foreign heap, where it cannot release its counts; destroy it first, outside both\n",
         stderr);
     std::abort();
   }
@@ -100,6 +105,11 @@ void Bridge::collect() {
     throw std::logic_error(
         "tandem: Bridge::collect() under the foreign lock would keep it for a whole cycle; let go "
         "of the lock first");
+  }
+  if (detail::is_orphaned_by_fork()) {
+    throw std::logic_error(
+        "tandem: Bridge::collect() cannot work in the child of a fork(), which has no collector; "
+        "call exec first, or fork before Tandem is used");
   }
   service_->collect();
 }

@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <future>
+#include <optional>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -37,6 +40,42 @@ TEST_P(ForeignHeaps, SurvivorsAreThoseThatAnOracleReaches) {
     deaths += graph.compare_with_oracle();
   }
   EXPECT_GT(deaths, 100U);
+}
+
+TEST_P(ForeignHeaps, AChildThatIsForkedDuringARoundNeverWaitsForIt) {
+  Heap heap(options(32 << 20));
+  test::ToyHeap toys;
+  std::promise<void> is_in_round;
+  std::promise<void> has_forked;
+  std::optional<Bridge> bridge(std::in_place, heap, toys);
+  Root<Peer> kept;
+  {
+    const ForeignLock lock(toys);
+    test::Toy* held = toys.make();
+    test::Toy* dropped = toys.make();
+    dropped->on_free = [&] {
+      toys.unlock();
+      is_in_round.set_value();
+      has_forked.get_future().wait();
+      toys.lock();
+    };
+    {
+      const Scope scope(no_wait);
+      kept = bridge->peer(held);
+      (void)bridge->peer(dropped);
+    }
+    toys.release(held);
+    toys.release(dropped);
+  }
+  const std::jthread collecting([&] { bridge->collect(); });
+  is_in_round.get_future().wait();
+  const Outcome outcome = run_forked([&] {
+    EXPECT_THROW(bridge->collect(), std::logic_error);
+    bridge.reset();
+    EXPECT_EQ(toys.live.size(), 1U);
+  });
+  has_forked.set_value();
+  EXPECT_TRUE(ended_with(outcome, "exit 0"));
 }
 
 }  // namespace tandem::scenarios::foreign_heaps_test
