@@ -40,7 +40,7 @@ struct Options {
   // A Scope that keeps the collector waiting for this long is reported.
   std::chrono::nanoseconds slow_scope_threshold = std::chrono::seconds(1);
 
-  // Receives each report as one line, on one of Tandem's threads. Empty: standard error.
+  // Receives each report as one line, on Tandem's threads or an executor's. Empty: standard error.
   std::function<void(std::string_view)> report = nullptr;
 
   // Where destructors run, unless make_on() names another place. Empty: the finalizer thread.
