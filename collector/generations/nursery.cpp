@@ -21,6 +21,8 @@ void Nursery::close() {
   pool_.table().set_nursery(false);
   pool_.focus_on_young(false);
   current_phase.set_remembering(false);
+  remembered_.release();
+  survivors_.shrink_to_fit();
 }
 
 Nursery::Outcome Nursery::sweep(const Promotion& promotion) {

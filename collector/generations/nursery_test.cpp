@@ -178,6 +178,19 @@ TEST_P(Nursery, AFullLogTurnsTheCycleIntoAFullOne) {
   EXPECT_EQ(old->get(199'999)->value, 1U);
 }
 
+TEST_P(Nursery, AFullCycleGivesBackTheListsOfTheYoungOnes) {
+  constexpr std::size_t kCount = 10'000;
+  const Root<Nodes> old = aged(make_rooted_array<Member<Node>>(kCount));
+  const std::size_t before = detail::side_memory_bytes.get();
+  in_scope([&] {
+    for (std::size_t i = 0; i < kCount; ++i) old->set(i, make<Node>(i));
+  });
+  collect_young(2);
+  ASSERT_GE(detail::side_memory_bytes.get(), before + (2 * kCount * sizeof(void*)));
+  heap.collect();
+  EXPECT_LT(detail::side_memory_bytes.get(), before + (kCount * sizeof(void*)));
+}
+
 TEST_P(Nursery, ShortLivedDataIsCollectedByYoungCyclesUnasked) {
   const Root<Nodes> ring = aged(make_rooted_array<Member<Node>>(16));
   Runtime::current().heed_pacer(true);

@@ -24,7 +24,6 @@ bool RememberedSlots::append_to_new_stream(const Slot& slot, Mutator& mutator) {
 
 void RememberedSlots::clear() {
   for (SlotLog& log : logs_) log.clear();
-  kept_ = {};
   has_lost_slots_ = false;
 }
 

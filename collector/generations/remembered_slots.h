@@ -29,7 +29,10 @@ class RememberedSlots final : private SlotSink {
 
   // The rest are the collector's.
 
-  // While no Scope remembers.
+  // When the nursery closes. Assigning `{}` would keep the memory.
+  void release() { kept_ = SideVector<const Slot*>(); }
+
+  // After that, while no Scope remembers.
   void clear();
 
   // Whether some slot is known to be missing, so that only a full cycle is safe.

@@ -57,7 +57,13 @@ void Crew::run(const Task& first) {
 
   arena_->slots.execute([&] {
     // The group has a task before any helper joins, or an early one would find it done and leave.
-    share(first);
+    try {
+      share(first);
+    } catch (const std::bad_alloc&) {
+      wanted_tasks_ = 0;
+      first(0);
+      return;
+    }
     {
       const std::lock_guard lock(mutex_);
       invitations_ = workers - 1;

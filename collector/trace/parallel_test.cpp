@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <functional>
 #include <latch>
+#include <new>
 #include <set>
 
 #include "arch/linux/sanitizers.h"
@@ -69,6 +71,25 @@ TEST_P(Workers, ARunUsesOnlyTheSpareCores) {
     crew.run_copies([&](std::size_t /*worker*/) { ++copies; });
     EXPECT_EQ(copies, std::clamp<std::size_t>(cores, 1, kWorkers));
   }
+}
+
+TEST_P(Workers, WithoutMemoryForATaskTheCollectorWorksAlone) {
+  // Sharing a task copies it.
+  struct CostlyTask {
+    explicit CostlyTask(std::function<void()> its_work) : work(std::move(its_work)) {}
+    CostlyTask(const CostlyTask& /*other*/) { throw std::bad_alloc(); }
+    CostlyTask(CostlyTask&&) = default;
+    void operator()(std::size_t /*worker*/) const { work(); }
+    std::function<void()> work;
+  };
+  detail::Crew crew({.workers = kWorkers});
+  int runs = 0;
+  crew.run_copies(CostlyTask([&] { ++runs; }));
+  crew.run(CostlyTask([&] {
+    ++runs;
+    EXPECT_FALSE(crew.wants_work());
+  }));
+  EXPECT_EQ(runs, 2);
 }
 
 TEST_P(Workers, FindAndKeepExactlyWhatOneDoes) {
