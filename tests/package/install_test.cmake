@@ -10,9 +10,11 @@ run(mktemp --directory --tmpdir tandem-package.XXXXXX)
 set(scratch ${output})  # kept if the test fails
 set(prefix ${scratch}/unpacked/usr)
 
-run(${CMAKE_CPACK_COMMAND} --config ${BUILD}/CPackConfig.cmake -B ${scratch})
+run(sh -c "umask 077 && exec \"$@\"" sh
+    ${CMAKE_CPACK_COMMAND} --config ${BUILD}/CPackConfig.cmake -B ${scratch})
 file(GLOB package ${scratch}/tandem_${VERSION}_*.deb)
 run(dpkg-deb --extract ${package} ${scratch}/unpacked)
+expect_output("^$" find ${prefix} -not -perm -o=r)  # whatever the umask of its maker
 
 foreach(dependency libc6 liburcu libtbb zlib1g)
   expect_output("(^|, )${dependency}" dpkg-deb --field ${package} Depends)
