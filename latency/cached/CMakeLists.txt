@@ -22,6 +22,9 @@ target_link_libraries(tandem_cached_core PUBLIC tandem::tandem PkgConfig::fmt)
 add_executable(tandem-cached main.cpp server.cpp)
 target_link_libraries(tandem-cached PRIVATE
   tandem_cached_core Boost::headers CLI11::CLI11 PkgConfig::jemalloc)
+# ThreadSanitizer refuses fences. Asio's add nothing here: a handler reaches another thread only
+# under that event loop's mutex.
+target_compile_definitions(tandem-cached PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
 
 add_library(tandem_cached_client STATIC client/client.cpp client/server_process.cpp)
 target_include_directories(tandem_cached_client PUBLIC ${PROJECT_SOURCE_DIR})
