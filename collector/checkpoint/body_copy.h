@@ -21,11 +21,14 @@ class BodyCopy {
   // A snapshot leaves the gate spoiled either way.
   bool run();
 
+  // Copies those of `lines` that are queued. Before run(), several threads may do so, each with a
+  // BodyCopy and lines of its own.
+  void copy_queued(BitRange lines);
+
  private:
   bool try_close();
   bool wait_for_writers();
   void replay_history();
-  void copy_queued(BitRange lines);
   void copy(BitRange lines);
   void keep_braking();
 

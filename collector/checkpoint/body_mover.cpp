@@ -1,5 +1,7 @@
 #include "collector/checkpoint/body_mover.h"
 
+#include <algorithm>
+#include <atomic>
 #include <new>
 
 #include "collector/checkpoint/body_copy.h"
@@ -12,6 +14,8 @@ namespace {
 
 // Writers of a whole batch pay for the gate until their own body has moved.
 constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
+
+constexpr std::size_t kLinesOfWorker = (std::size_t{1} << 20) / kCopyLineBytes;
 
 }  // namespace
 
@@ -77,6 +81,22 @@ bool BodyMover::try_add_to_batch(LargeArray& array, std::size_t reserve_bytes) {
   return true;
 }
 
+// A line that is written after its worker has passed is queued again, as in any first copy.
+void BodyMover::share_first_copy(Checkpoint& checkpoint) {
+  if (crew_.size() == 1 || checkpoint.lines <= kLinesOfWorker) return;
+  std::atomic<std::size_t> next_line = 0;
+  crew_.run_copies([&](std::size_t /*worker*/) {
+    std::size_t no_naps = 0;
+    BodyCopy copy(checkpoint, no_naps);
+    for (;;) {
+      // Relaxed: it only deals out pieces. The end of the crew's run publishes the copies.
+      const std::size_t first = next_line.fetch_add(kLinesOfWorker, std::memory_order_relaxed);
+      if (first >= checkpoint.lines) return;
+      copy.copy_queued({first, std::min(kLinesOfWorker, checkpoint.lines - first)});
+    }
+  });
+}
+
 bool BodyMover::move_batch(Patience patience) {
   if (batch_.empty()) return true;
   for (Checkpoint& checkpoint : batch_) {
@@ -93,6 +113,7 @@ bool BodyMover::move_batch(Patience patience) {
   for (Checkpoint& checkpoint : batch_) {
     sanitizer::release(&checkpoint.array.forwarding);  // for the writes from before the tag
     const bool is_pinned = checkpoint.gate.read().is_spoiled();
+    if (!is_pinned) share_first_copy(checkpoint);
     if (BodyCopy(checkpoint, naps).run()) {
       reach(Point::gate_closed);
       checkpoint.swap_bodies();

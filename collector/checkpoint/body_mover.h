@@ -6,6 +6,7 @@
 #include "collector/checkpoint/checkpoint.h"
 #include "collector/heap/region_pool.h"
 #include "collector/spaces/body_space.h"
+#include "collector/threads/crew.h"
 
 namespace tandem::detail {
 
@@ -16,8 +17,8 @@ class BodyMover {
   // How long a batch waits for a thread that stays inside a gate.
   enum class Patience : std::uint16_t { brief = 40, lasting = 1000 };  // in naps
 
-  BodyMover(RegionPool& pool, BodySpace& space, Counters& counters)
-      : pool_(pool), table_(pool.table()), space_(space), counters_(counters) {}
+  BodyMover(RegionPool& pool, BodySpace& space, Counters& counters, Crew& crew)
+      : pool_(pool), table_(pool.table()), space_(space), counters_(counters), crew_(crew) {}
 
   // `live` is the marker's list, and `reserve_bytes` is left to the mutators. Returns false if a
   // copy was spoiled by something other than a Pin.
@@ -31,11 +32,13 @@ class BodyMover {
 
   bool try_add_to_batch(LargeArray& array, std::size_t reserve_bytes);
   bool move_batch(Patience patience);
+  void share_first_copy(Checkpoint& checkpoint);
 
   RegionPool& pool_;
   const RegionTable& table_;
   BodySpace& space_;
   Counters& counters_;
+  Crew& crew_;
   std::list<Checkpoint, SideAllocator<Checkpoint>> batch_;
   std::size_t batch_bytes_ = 0;
 };

@@ -49,7 +49,7 @@ struct Mechanisms {
   Tracer tracer;
   Evacuator evacuator{pool, copying, counters, crew};
   Nursery nursery;
-  BodyMover body_mover{pool, bodies, counters};
+  BodyMover body_mover{pool, bodies, counters, crew};
   WeakReferences weak_references{pool, tracer};
   Finalizers finalizers;
   Finalization finalization{pool.table(), tracer.marker(), finalizers};

@@ -134,4 +134,24 @@ TEST_P(Workers, OthersGoOnWhileOneIsParked) {
   EXPECT_EQ(in_scope([&] { return size_of(tree.get()); }), (2U << 17) - 1);
 }
 
+TEST_P(Workers, ShareALargeCopyAndLoseNoWrite) {
+  if (!moves()) GTEST_SKIP() << "nothing is copied";
+  constexpr std::size_t kLength = (kMiB / 2) + 5;
+  constexpr std::size_t kStride = 97;
+  Heap heap(with_workers(kWorkers));
+  const Root<Array<std::size_t>> array = make_rooted_array<std::size_t>(kLength);
+  const auto add_to_every = [&](std::size_t stride) {
+    const Scope scope;
+    for (std::size_t i = 0; i < kLength; i += stride) array->fetch_add(i, i);
+  };
+  add_to_every(1);
+  SteeredThread collector = steer_compaction(heap);
+  collector.run_to(Point::lines_copied);
+  add_to_every(kStride);
+  collector.finish();
+  EXPECT_GT(heap.stats().large_objects_moved, 0U);
+  const Scope scope;
+  for (std::size_t i = 0; i < kLength; ++i) ASSERT_EQ(array->get(i), i % kStride == 0 ? 2 * i : i);
+}
+
 }  // namespace tandem::test::parallel_test
