@@ -1,8 +1,9 @@
 # libtandem: arch/, collector/ and the compiled part of mutator_api/.
 
-pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-memb)
-pkg_check_modules(TBB REQUIRED IMPORTED_TARGET tbb)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+# A parent project shares these names, and may use the bare ones for another flavour of RCU.
+pkg_check_modules(TANDEM_URCU REQUIRED IMPORTED_TARGET liburcu-memb)
+pkg_check_modules(TANDEM_TBB REQUIRED IMPORTED_TARGET tbb)
+pkg_check_modules(TANDEM_ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/arch/*.cpp ${PROJECT_SOURCE_DIR}/collector/*.cpp)
@@ -21,7 +22,8 @@ function(tandem_add_library name)
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/collector/include>
            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/mutator_api/include>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC Threads::Threads PRIVATE PkgConfig::URCU PkgConfig::TBB PkgConfig::ZLIB)
+  target_link_libraries(${name} PUBLIC Threads::Threads
+                        PRIVATE PkgConfig::TANDEM_URCU PkgConfig::TANDEM_TBB PkgConfig::TANDEM_ZLIB)
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
                                          -fvisibility-inlines-hidden -ftls-model=initial-exec)

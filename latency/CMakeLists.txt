@@ -42,7 +42,7 @@ add_executable(tandem-latency
   managers/movers.cpp managers/reclaimers.cpp managers/tandem.cpp)
 target_link_libraries(tandem-latency PRIVATE
   tandem_latency_comparison tandem::tandem CLI11::CLI11 PkgConfig::jemalloc PkgConfig::libgc
-  PkgConfig::URCU)
+  PkgConfig::TANDEM_URCU)
 
 # These two are never timed, and optimising their libraries' templates is most of the build.
 set_source_files_properties(command_line.cpp report/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")

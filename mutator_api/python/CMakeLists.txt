@@ -1,7 +1,8 @@
 # tandem::python, the Bridge's adapter for an embedded CPython: see docs/foreign-heaps.md.
 
-# The system's libpython is built for neither a sanitizer nor another CPU.
-if(TANDEM_PLAIN_BUILD)
+# The system's libpython is built for neither a sanitizer nor another CPU. A parent project
+# gets the adapter only if it asks.
+if(TANDEM_PLAIN_BUILD AND (PROJECT_IS_TOP_LEVEL OR TANDEM_PYTHON))
   pkg_check_modules(PYTHON QUIET python3-embed>=3.11)
 endif()
 option(TANDEM_PYTHON "Build the adapter for CPython" ${PYTHON_FOUND})

@@ -3,7 +3,7 @@
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 tandem_add_test(tandem_scenarios SOURCES ${tests} process.cpp
-                LIBRARIES tandem::tandem PkgConfig::URCU ${CMAKE_DL_LIBS})
+                LIBRARIES tandem::tandem PkgConfig::TANDEM_URCU ${CMAKE_DL_LIBS})
 set_directory_properties(PROPERTIES LABELS any_page_size)
 
 # add_host(name MACRO): the tests find what `name` builds at the path in MACRO.
