@@ -57,8 +57,7 @@ tandem_add_library(tandem_faulty)
 # The copies of headers hide their originals.
 target_include_directories(tandem_faulty BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(tandem_faulty PRIVATE -w -O1 -g0 -include ${CMAKE_CURRENT_SOURCE_DIR}/planted.h)
-set_target_properties(tandem_faulty PROPERTIES
-  EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(tandem_faulty PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(tandem-stress-faulty $<TARGET_OBJECTS:tandem_stress_objects>)
 target_link_libraries(tandem-stress-faulty PRIVATE tandem_faulty ${CMAKE_DL_LIBS})

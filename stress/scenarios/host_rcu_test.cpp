@@ -23,7 +23,8 @@ void expect_to_hold_up_the_collector(Heap& heap, std::jthread& requester) {
   requester = std::jthread([&heap] { heap.collect(); });
   EXPECT_TRUE(eventually([&] {
     return heap.stats().cycles > cycles + 1 ||
-           detail::grace_periods.waited(detail::arch::Clock::now()) > std::chrono::milliseconds(1);
+           detail::grace_periods.waiting_since() <
+               detail::arch::Clock::now() - std::chrono::milliseconds(1);
   }));
   EXPECT_LE(heap.stats().cycles, cycles + 1);
 }

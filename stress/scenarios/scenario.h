@@ -61,15 +61,20 @@ class ParkedCollector {
 struct Mode {
   Plan plan;
   bool stress;
+
+  [[nodiscard]] const char* plan_name() const {
+    if (plan == Plan::generational) return "generational";
+    return plan == Plan::moving ? "moving" : "non_moving";
+  }
 };
 
 inline void PrintTo(const Mode& mode, std::ostream* out) {
-  *out << (mode.plan == Plan::moving ? "moving" : "non_moving") << (mode.stress ? "_stress" : "");
+  *out << mode.plan_name() << (mode.stress ? "_stress" : "");
 }
 
 class Scenario : public testing::TestWithParam<Mode> {
  protected:
-  static bool moves() { return GetParam().plan == Plan::moving; }
+  static bool moves() { return GetParam().plan != Plan::non_moving; }
   static bool is_stressed() { return GetParam().stress; }
 
   // Admission waits as long as it must, so that no outcome depends on how busy the machine is.
@@ -90,7 +95,7 @@ class Scenario : public testing::TestWithParam<Mode> {
   // The host takes the mode from its environment.
   static Outcome run_host(const std::vector<std::string>& arguments) {
     return run_forked([&] {
-      setenv("TANDEM_PLAN", moves() ? "moving" : "non_moving", 1);
+      setenv("TANDEM_PLAN", GetParam().plan_name(), 1);
       setenv("TANDEM_STRESS", is_stressed() ? "1" : "0", 1);
       exec_program(arguments);
     });
@@ -110,12 +115,14 @@ class Scenario : public testing::TestWithParam<Mode> {
   }
 };
 
-// Both plans, with and without `stress`. Sanitizers and emulators are slow, and get two of the
-// four.
+// Every plan, with and without `stress`. Sanitizers and emulators are slow, and get two of the six.
 inline std::vector<Mode> modes() {
-  std::vector<Mode> all{{Plan::moving, false}, {Plan::non_moving, true}};
+  std::vector<Mode> all{{Plan::moving, false}, {Plan::generational, true}};
   if (scaled<bool>(kIsPlainBuild, true)) {
-    all.insert(all.end(), {{Plan::moving, true}, {Plan::non_moving, false}});
+    all.insert(all.end(), {{Plan::moving, true},
+                           {Plan::generational, false},
+                           {Plan::non_moving, false},
+                           {Plan::non_moving, true}});
   }
   return all;
 }
