@@ -36,7 +36,8 @@ endfunction()
 
 include(table.cmake)
 
-add_test(NAME PlantedFault.control_with_none COMMAND tandem-stress-faulty ${flags} --duration 2s)
+add_test(NAME PlantedFault.control_with_none COMMAND tandem-stress-faulty ${flags}
+         --workers 3 --duration 2s)
 set_tests_properties(PlantedFault.control_with_none PROPERTIES TIMEOUT 300)
 
 get_directory_property(files changed_files)

@@ -79,6 +79,48 @@ plant(ignored_pin evacuate/evacuator.cpp
 plant(identity_hash_not_stored evacuate/evacuator.cpp
       "if (stores_hash)" "if (stores_hash && !PLANTED)" --only fields)
 
+# Generations.
+set(young --plan generational)
+plant(unremembered_old_to_young_store runtime/barriers.cpp
+      "mutator.phase.remembers()" "OLD && !PLANTED" ${young})
+# One more delay: a Scope that does not remember outlasts the opening of the nursery, if it may.
+substitute(runtime/scope_entry.cpp "this_thread.scope_depth = 1;"
+           "this_thread.scope_depth = 1;
+            if (Runtime::current().options.plan == Plan::generational && mutator.index % 2 == 0 &&
+                phase.step() == Phase::Step::idle && !phase.remembers()) {
+              usleep(200);
+              if (current_phase.load().remembers()) usleep(5000);
+            }")
+plant(no_grace_period_before_nursery generations/nursery.cpp
+      "current_phase.set_remembering(true);" "OLD if (!PLANTED)" ${young} --only newborn)
+plant(slot_stream_outlives_its_era threads/mutator.cpp
+      "mutator.slot_stream = {};" "if (!PLANTED || !phase.remembers()) OLD" ${young})
+plant(lost_slot_log_overflow threads/slot_stream.h
+      "dealt_.get() <= entries_.size()" "OLD || PLANTED" ${young} --only floods)
+plant(slot_remembered_for_one_cycle generations/remembered_slots.cpp
+      "kept_.resize(still_young);" "if (PLANTED) still_young = 0; OLD" ${young})
+plant(promoted_slots_not_remembered generations/nursery.cpp
+      "remembered_.add_slots_of(object);" "if (!PLANTED) OLD" ${young})
+# One more delay, between taking a slot for young and storing in it.
+substitute(generations/remembered_slots.h "!table_.is_old(stored_word(&slot))) return false;"
+           "!table_.is_old(stored_word(&slot))) {
+              if (mutator.phase.step() == Phase::Step::sweeping &&
+                  table_.is_young(stored_word(pointer)) && table_.is_young(stored_word(&slot)) &&
+                  table_.region_of(&slot).birth_cycle < table_.region_of(pointer).birth_cycle)
+                stress::let_the_collector_run();
+              return false;
+            }")
+plant(no_grace_period_after_promotion generations/nursery.cpp
+      "reach(Point::regions_promoted);" "OLD if (!PLANTED)" ${young} --only newborn)
+
+# Several workers.
+plant(shared_objects_not_scanned trace/mark_worker.cpp
+      "for (Object* object : objects)" "if (!PLANTED) OLD" --workers 3)
+plant(live_bytes_not_settled trace/mark_worker.cpp
+      "std::ranges::for_each(tallies_, settle);" "if (!PLANTED) OLD" --workers 3)
+plant(workers_share_a_to_space evacuate/evacuator.cpp
+      "to_spaces_[worker]" "to_spaces_[PLANTED ? 0 : worker]" --workers 3)
+
 # Moving large bodies.
 plant(no_grace_period_after_tagging checkpoint/body_mover.cpp
       "grace_periods.wait();\n  for_each_pinned_array" "if (!PLANTED) OLD" --only words)

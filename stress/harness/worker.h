@@ -44,6 +44,12 @@ class Worker {
   // Links `node` into the graph, somewhere, and holds it. Returns false if it did not.
   bool publish(Node* node);
 
+  // With a frozen thread a cycle cannot end, and need not. Frequent full cycles would leave the
+  // pacer no time to start a young one.
+  [[nodiscard]] bool may_wait_for_cycles() const {
+    return !round.freeze && (round.varies_mix || world.settings.plan != Plan::generational);
+  }
+
   World& world;
   const RoundSettings& round;
   const std::size_t index;

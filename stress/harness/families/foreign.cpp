@@ -21,7 +21,7 @@ class Foreign final : public Family {
     worker.drop_hand();
     const Unscoped unscoped;
     // A round waits for the lock and for a cycle, and a frozen thread may hold up either.
-    if (!worker.round.freeze && worker.random.one_in(128)) {
+    if (worker.may_wait_for_cycles() && worker.random.one_in(128)) {
       const std::unique_lock only_one(collecting_, std::try_to_lock);
       if (only_one) graph_.bridge->collect();
       return only_one.owns_lock();

@@ -12,7 +12,7 @@ namespace {
 class Waits final : public Family {
   bool step(Worker& worker) override {
     const std::size_t choice = worker.random.below(128);
-    if (choice > 8 || (choice == 0 && !may_ask_for_cycles(worker))) return false;
+    if (choice > 8 || (choice == 0 && !worker.may_wait_for_cycles())) return false;
     const Local<Node> kept = worker.pick();
     const NodeId id = id_of(kept.get());
     Root<Node> handed = kept.get();
@@ -28,13 +28,6 @@ class Waits final : public Family {
     expect_node(kept.get(), id);
     worker.publish(handed.get());
     return true;
-  }
-
-  // With a frozen thread a cycle cannot end, and need not. Frequent full cycles would leave the
-  // pacer no time to start a young one.
-  static bool may_ask_for_cycles(const Worker& worker) {
-    return !worker.round.freeze &&
-           (worker.round.varies_mix || worker.world.settings.plan != Plan::generational);
   }
 
   static void wait_for_cycle(Worker& worker) {
