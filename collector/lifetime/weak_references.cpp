@@ -31,7 +31,8 @@ void WeakReferences::expire_soft_references() {
   // It only rises, or a thread that had read the clock earlier would bring some back.
   const std::int64_t now = steady_nanoseconds();
   std::int64_t seen = expired_until_.load(std::memory_order_relaxed);
-  while (seen < now && !expired_until_.compare_exchange_weak(seen, now, std::memory_order_relaxed)) {
+  while (seen < now &&
+         !expired_until_.compare_exchange_weak(seen, now, std::memory_order_relaxed)) {
   }
 }
 
@@ -49,7 +50,8 @@ void* WeakReferences::lock(WeakCell& cell, Mutator& mutator) {
     touch(cell);
   }
   void* const target = cell.target.load();
-  if (target == nullptr) return nullptr;
+  // A fresh object must not be recorded: the end of the Scope may rewind it.
+  if (target == nullptr || is_fresh(target)) return target;
   const RegionTable& table = pool_.table();
   const Object* object = table.object_at(stored_word(target));
   // A destructor may make a cell for a dying object, and at the end of a Heap reached objects die.

@@ -1,11 +1,13 @@
 // lock() against the steps of a trace, with the collector parked at each.
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
+#include "tandem/weak_map.h"
 
 namespace tandem::test::weak_references_test {
 namespace {
@@ -66,6 +68,30 @@ TEST_P(WeakLock, BeforeTheTraceIsOverKeepsAllThatTheObjectReaches) {
     cycle.reset();
     EXPECT_EQ(deaths_after_a_cycle(), before + 2);
   }
+}
+
+// The marker would scan whatever the next Scope puts at the rewound address.
+TEST_P(WeakLock, OfAFreshObjectLeavesTheMarkerNothingToFindAfterTheRewind) {
+  struct Holder {
+    void visit(Visitor& visitor) const { visitor(weak, soft, map); }
+    WeakMember<Node> weak;
+    SoftMember<Node> soft;
+    WeakMap<Node, Node> map;
+  };
+  const Root<Node> list = make_list(3);
+  park_a_cycle();
+  in_scope([] {
+    auto* holder = make<Holder>();
+    holder->weak = make<Node>(1U);
+    holder->soft = make<Node>(2U);
+    holder->map.set(make<Node>(3U), make<Node>(4U));
+    std::size_t sum = holder->weak.lock()->value + holder->soft.lock()->value;
+    holder->map.for_each([&](Node* key, Node* value) { sum += key->value + value->value; });
+    EXPECT_EQ(sum, 10U);
+  });
+  in_scope([] { std::ranges::fill(make_array<std::size_t>(128)->write(), SIZE_MAX); });
+  cycle.reset();
+  EXPECT_TRUE(is_list(list, 3));
 }
 
 TEST_P(WeakLock, AfterTheTraceIsOverIsNullForGood) {
