@@ -1,5 +1,6 @@
 #include "tandem/bridge.h"
 
+#include <array>
 #include <future>
 #include <stdexcept>
 
@@ -165,6 +166,29 @@ TEST_P(Bridges, PeersMayOutliveTheirBridge) {
   EXPECT_TRUE(throws<std::invalid_argument>("another Bridge", [&] { open(front); }));
   front.reset();
   EXPECT_EQ(deaths_after_a_cycle(), 1);
+}
+
+TEST_P(Bridges, APeerOpensAsNullOnceTheEndingBridgeHasReleasedItsCount) {
+  Bridge& ending = *bridge;
+  std::array<Root<Front>, 2> fronts;
+  std::size_t opened = 0;
+  for (Root<Front>& front : fronts) {
+    const ForeignLock lock(toys);
+    Toy* toy = toys.make();
+    front = make_front(toy);
+    toy->on_free = [&] {
+      for (const Root<Front>& other : fronts) {
+        void* object = in_scope([&] { return ending.open(other->peer.get()); });
+        if (object == nullptr) continue;
+        ++opened;
+        if (toys.live.contains(ToyHeap::toy(object))) toys.release(object);
+      }
+    };
+    toys.release(toy);
+  }
+  bridge.reset();
+  EXPECT_EQ(opened, 1U);  // the second, by the finalizer of the first
+  EXPECT_EQ(live_toys(), 0U);
 }
 
 TEST_P(Bridges, MisuseIsNamed) {

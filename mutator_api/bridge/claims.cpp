@@ -64,6 +64,7 @@ void* Claims::open(Peer& peer) {
     throw std::invalid_argument(
         "tandem: open() was given a Peer of another Bridge; use the one that made it");
   }
+  if (claim->object == nullptr) return nullptr;
   if (opened_ != nullptr) (*opened_)[&peer] = &peer;
   context_.foreign.retain(claim->object);
   return claim->object;
@@ -92,7 +93,9 @@ void Claims::release_dropped() {
 void Claims::release_all() {
   for (Slices slices(context_); !table_.empty(); slices.step()) {
     --context_.peers;
-    context_.foreign.release(table_.extract(table_.begin()).key());
+    // The release may run a foreign finalizer, which may open any Peer.
+    context_.foreign.release(
+        std::exchange(table_.extract(table_.begin()).mapped()->object, nullptr));
   }
 }
 

@@ -20,7 +20,7 @@ struct Dropped {
 
 // One count of a foreign object, owned for a Peer.
 struct Claim {
-  void* object = nullptr;
+  void* object = nullptr;  // null once the ending Bridge has released it
   Weak<Peer> peer;
   std::shared_ptr<Dropped> dropped;  // a Peer may outlive its Bridge
   Claim* next = nullptr;
