@@ -27,6 +27,12 @@ class Budget {
     return held - std::min(held, limit());
   }
 
+  // Past the highest limit by more than some slack. A limit that has just fallen is no cause for
+  // evicting items that are in use.
+  [[nodiscard]] bool is_overdrawn() const {
+    return bytes_.load(std::memory_order_relaxed) > most_ + (most_ / 64);
+  }
+
   void add(std::size_t item_bytes) {
     const auto amount = static_cast<std::int64_t>(item_bytes);
     bytes_.fetch_add(amount, std::memory_order_relaxed);

@@ -9,9 +9,8 @@ namespace tandem::cached {
 namespace {
 
 // No eviction costs a whole lap. After passing this many items in a row the hand leaves the rest to
-// later stores, or takes the next item if the budget is passed by more than its slack.
-constexpr int kMostPassed = 64;
-constexpr std::size_t kSlackDivisor = 64;
+// later stores, or takes the next item if the budget is overdrawn.
+constexpr std::size_t kMostPassed = 64;
 
 // A search for dead items gives up after this many steps in a row that find none. It is patient
 // while searches succeed, so a cache whose items outlive their stay pays next to nothing.
@@ -68,15 +67,24 @@ void Shelf::enrol(Place place, std::uint8_t ticket) {
 }
 
 void Shelf::make_room(std::size_t most_bytes, Place spared, Moment now) {
+  evict(most_bytes, kMostPassed, spared, now);
+}
+
+// Its caller is about to wait for a cycle, beside which a lap is short.
+void Shelf::make_all_room(Place spared, Moment now) {
+  evict(SIZE_MAX, kMostPassed + line_.size(), spared, now);
+}
+
+void Shelf::evict(std::size_t most_bytes, std::size_t most_passed, Place spared, Moment now) {
   // What others add meanwhile is not ours to pay for, or they could keep us here for ever.
   std::size_t owed = std::min(budget_.excess(), most_bytes);
   if (owed == 0) return;
   if (has_had_lifetimes_) owed -= std::min(owed, reclaim(owed, now));
-  int passed = 0;
+  std::size_t passed = 0;
   const auto evicts = [&](Place place, Item* item) {
     const bool is_alive = item->is_alive(now);
     const bool stays =
-        is_alive && (place == spared || (item->credit() > 0 && passed < kMostPassed));
+        is_alive && (place == spared || (item->credit() > 0 && passed < most_passed));
     if (stays || !try_remove(place, item, is_alive ? Event::evictions : Event::reclaimed)) {
       item->add_credit(-1);
       ++passed;
@@ -87,9 +95,9 @@ void Shelf::make_room(std::size_t most_bytes, Place spared, Moment now) {
     return true;
   };
   while (owed != 0 && budget_.excess() != 0 && advance_hand(evicts)) {
-    const bool can_wait = budget_.excess() < budget_.limit() / kSlackDivisor;
+    const bool can_wait = most_bytes != SIZE_MAX && !budget_.is_overdrawn();
     // Twice as many are passed only if `spared` is all that is left.
-    if (passed >= (can_wait ? kMostPassed : 2 * kMostPassed)) return;
+    if (passed >= (can_wait ? most_passed : 2 * most_passed)) return;
   }
 }
 

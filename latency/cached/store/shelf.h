@@ -38,6 +38,8 @@ class Shelf {
   void enrol(Place place, std::uint8_t ticket);
   // Evicts any but `spared` until the budget is kept, or nearly so, or `most_bytes` have gone.
   void make_room(std::size_t most_bytes, Place spared, Moment now);
+  // After an allocation has failed: evicts until the budget is kept.
+  void make_all_room(Place spared, Moment now);
 
  private:
   using Map = ConcurrentMap<Place, Member<Item>>;
@@ -45,6 +47,7 @@ class Shelf {
   // Calls `removes(Place, Item*)` in a Scope for the head of the line, unless that is stale, and
   // sends it to the back if that is false. False if the line is empty.
   bool advance_hand(const auto& removes);
+  void evict(std::size_t most_bytes, std::size_t most_passed, Place spared, Moment now);
   // Removes expired and flushed items, wherever they are in the line. Returns their bytes.
   std::size_t reclaim(std::size_t wanted_bytes, Moment now);
 

@@ -91,7 +91,7 @@ Outcome Store::update(std::string_view key, std::size_t bytes, const auto& decid
     if (retries == kMostRetries) break;
     counters_.add(Event::allocation_retries);
     shelf_.budget().yield_to_request(retries);
-    shelf_.make_room(SIZE_MAX, place, calendar_.now());
+    shelf_.make_all_room(place, calendar_.now());
     retries < kMostRetries / 2 ? heap_.collect() : heap_.compact();
   }
   counters_.add(Event::store_no_memory);

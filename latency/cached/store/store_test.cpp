@@ -72,6 +72,34 @@ TEST_F(CachedStore, ItemsInUseOutlastAFloodOfOthers) {
   EXPECT_GT(service.counters.total(Event::evictions), 5000);
 }
 
+TEST(CachedShelf, ItemsInUseOutlastEitherFallOfTheLimit) {
+  for (const bool has_failed : {false, true}) {
+    const Heap heap({.max_heap_bytes = 16 << 20});
+    cached::Counters counters;
+    cached::Shelf shelf(1 << 20, counters);
+    const std::string value(2000, 'x');
+    for (cached::Place place = 1; place <= 400; ++place) {
+      std::uint8_t ticket = 0;
+      {
+        const Scope scope;
+        cached::Item* item = cached::Item::make("key", {0, 0, cached::kNever, 0}, value);
+        if (place <= 100) item->add_credit(1);
+        ASSERT_TRUE(shelf.swap(place, nullptr, item));
+        ticket = item->ticket();
+      }
+      shelf.enrol(place, ticket);
+    }
+    shelf.budget().yield_to_collector();
+    for (int store = 0; store < 3; ++store) {
+      has_failed ? shelf.make_all_room(0, {}) : shelf.make_room(1 << 20, 0, {});
+    }
+    EXPECT_EQ(shelf.budget().excess(), 0U);
+    EXPECT_LT(shelf.budget().items(), 400U);
+    const Scope scope;
+    for (cached::Place place = 1; place <= 100; ++place) EXPECT_NE(shelf.at(place), nullptr);
+  }
+}
+
 TEST_F(CachedStore, EvictionGoesOnWhenEveryItemIsInUse) {
   for (int i = 0; i < 12'000; ++i) {
     ASSERT_EQ(set(std::to_string(i), 2000), Outcome::stored);
