@@ -152,7 +152,30 @@ class LargeCopy final : public Scenario {
   std::array<std::array<std::uint64_t, kLines>, kMutators> counts_{};
 };
 
+// A snapshot's reads must come before the writes of each thread that enters after its end. Relacy
+// never lets a load see a later store, so this looks for the ordering itself.
+class SnapshotEnd final : public Scenario {
+ public:
+  void collector() override {
+    write_plain(&has_copied_, 1);
+    is_over_ = gate_.try_dismiss(gate_.read());
+  }
+
+  void mutator(unsigned /*index*/) override {
+    const bool comes_after = is_over_;
+    expect(gate_.enter());
+    if (comes_after) expect(read_plain(&has_copied_) == 1);
+    gate_.leave();
+  }
+
+ private:
+  detail::Gate gate_;
+  std::uint64_t has_copied_ = 0;
+  bool is_over_ = false;  // Relacy does not see it, so it orders nothing
+};
+
 const Listed<LargeCopy> large_copy("large copy");
+const Listed<SnapshotEnd> snapshot_end("end of a snapshot");
 
 }  // namespace
 }  // namespace tandem::relacy
