@@ -195,7 +195,7 @@ TEST(HeapEnvironment, WithABadValueIsRefusedByName) {
                                {"TANDEM_MAX_HEAP_BYTES", "512"},
                                {"TANDEM_MAX_HEAP_BYTES", "16777217T"},
                                {"TANDEM_STRESS", "2"},
-                               {"TANDEM_PLAN", "generational"},
+                               {"TANDEM_PLAN", "youthful"},
                                {"TANDEM_HUGE_PAGES", "maybe"},
                                {"TANDEM_MAX_ADMISSION_WAIT", "50"},
                                {"TANDEM_SLOW_SCOPE_THRESHOLD", "1 s"}})) {

@@ -280,12 +280,16 @@ TEST_P(VersionedMaps, ServeTheDestructorOfTheirOwner) {
 TEST_P(VersionedMaps, RefuseMisuse) {
   const Kept version = empty_map();
   Root<Map> published;
+  Root<Owner> owner;
   in_scope([&] {
     EXPECT_TRUE(throws<std::invalid_argument>(
         "null", [&] { std::ignore = version.map->with(nullptr, keys->get(0)); }));
-    make<Owner>(version.map->without(keys->get(0)),
-                [&](const Owner& dying) { published = dying.map.get(); });
+    owner = make<Owner>(version.map->without(keys->get(0)),
+                        [&](const Owner& dying) { published = dying.map.get(); });
   });
+  // A trace that saw the map stored would keep it for a cycle longer than its Owner.
+  heap.collect();
+  owner.reset();
   EXPECT_EQ(settled(version).versions, 1U);
   const Scope scope;
   EXPECT_TRUE(throws<std::logic_error>("finalizer", [&] { published->purge(); }));

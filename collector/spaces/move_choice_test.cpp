@@ -166,6 +166,7 @@ TEST_P(Spaces, LeaveADenseHeapAloneInOrdinaryCycles) {
 
 TEST_P(Spaces, ReuseHolesThatAreNotWorthMovingFor) {
   for (const std::size_t bytes : {kKiB, 8 * kKiB}) {
+    if (bytes == kKiB && plan() == Plan::generational) continue;  // a nursery takes whole regions
     SCOPED_TRACE(bytes);
     heap.collect();
     Population old(bytes, 2 * kMiB);

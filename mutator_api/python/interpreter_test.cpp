@@ -1,4 +1,4 @@
-#include "mutator_api/python/embedded_python.h"
+#include "collector/testing/embedded_python.h"
 
 #include <stdexcept>
 

@@ -15,7 +15,8 @@ class LegalUse : public testing::TestWithParam<Plan> {
  protected:
   Heap heap{{.max_heap_bytes = 64 << 20, .stress = true, .plan = GetParam()}};
 };
-INSTANTIATE_TEST_SUITE_P(EachPlan, LegalUse, testing::Values(Plan::moving, Plan::non_moving));
+INSTANTIATE_TEST_SUITE_P(EachPlan, LegalUse,
+                         testing::Values(Plan::moving, Plan::non_moving, Plan::generational));
 
 Node* node_of(std::int64_t value) {
   Node* node = make<Node>();

@@ -28,7 +28,7 @@ inline Options small_heap(Plan plan) { return {.max_heap_bytes = 32 << 20, .plan
 // Runs `misuse` with a Heap, in a child process, under each plan.
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): it is all EXPECT_DEATH's
 inline void expect_report(const char* pattern, void (*misuse)(Heap& heap)) {
-  for (const Plan plan : {Plan::moving, Plan::non_moving}) {
+  for (const Plan plan : {Plan::moving, Plan::non_moving, Plan::generational}) {
     EXPECT_DEATH(
         {
           Heap heap(small_heap(plan));

@@ -10,6 +10,7 @@
 #include <latch>
 #include <mutex>
 
+#include "collector/testing/only_requested_cycles.h"
 #include "collector/threads/mutator.h"
 #include "stress/scenarios/scenario.h"
 
@@ -203,7 +204,7 @@ TEST_P(Threads, ShortLivedOnesLoseNothingAndLeaveNothing) {
       source = make_array<Member<Link>>(kWave);
       for (std::size_t i = 0; i < kWave; ++i) source->set(i, make_chain(wave + i, 3));
     }
-    heap.collect();
+    const test::OnlyRequestedCycles full_cycles(heap);  // a young one takes `source` to be reached
     const std::uint64_t recorded = heap.stats().fromspace_stores;
     {
       // The roots have been read and `source` has not, so only a dead thread's stream has a chain.

@@ -2,11 +2,10 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "collector/testing/breakpoint.h"
+#include "collector/testing/only_requested_cycles.h"
 #include "stress/scenarios/workload.h"
 
 namespace tandem::scenarios {
@@ -78,16 +77,8 @@ int race() {
 
 // FATE is rewound, freed or moved, with "-body" for the elements of a large array.
 int use_after_scope(Heap& heap, std::string_view fate) {
-  // Later cycles would use the memory again, so under `stress` exactly one is let run.
-  const char* stress = std::getenv("TANDEM_STRESS");
-  std::optional<detail::Breakpoint> before;
-  std::optional<detail::Breakpoint> after;
-  if (stress != nullptr && std::string_view(stress) == "1") {
-    before.emplace(detail::Point::cycle_over).wait_until_hit();
-    after.emplace(detail::Point::cycle_over);
-  }
-
-  Root<Words> neighbour;  // keeps the region in use
+  const test::OnlyRequestedCycles quiet(heap);  // later ones would use the memory again
+  Root<Words> neighbour;                        // keeps the region in use
   Root<Words> root;
   const volatile std::uint64_t* stale = nullptr;
   {
@@ -101,10 +92,7 @@ int use_after_scope(Heap& heap, std::string_view fate) {
   }
   if (fate == "rewound") return static_cast<int>(*stale);
   if (fate.starts_with("freed")) root.reset();
-  if (before) {
-    before->resume();
-    after->wait_until_hit();
-  } else if (root) {
+  if (root) {
     heap.compact();
   } else {
     heap.collect();
