@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -126,6 +127,11 @@ void refusals(Visitor& visitor, Array<int>& array, const Pin<Array<Node>>& pin, 
   make_array<Aligned<2048>>(1);               // refused: aligned to 1024 at most
   make<Aligned<8192>>();                      // refused: largest alignment is 4096
   make<int[2]>();                             // refused: for an array use make_array
+
+  std::ignore = snapshot(Root<Array<Vector<int>>>());              // refused: share its storage
+  std::ignore = snapshot(Root<Array<HashMap<int, int>>>());        // refused: share its storage
+  std::ignore = snapshot(Root<Array<ConcurrentMap<int, int>>>());  // refused: share its storage
+  std::ignore = snapshot(Root<Array<WeakMap<Node, Node>>>());      // refused: share its storage
 
   new Scope;                      // refused: deleted.*operator new
   new Scope[2];                   // refused: deleted.*operator new

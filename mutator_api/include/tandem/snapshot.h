@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <type_traits>
 
 #include "tandem/array.h"
 #include "tandem/root.h"
@@ -29,6 +30,9 @@ void take_snapshot(LargeArray& source, LargeArray& copy);
 // has no history stream, and throws std::invalid_argument.
 template <class T>
 [[nodiscard]] Root<Array<T>> snapshot(const Root<Array<T>>& array) {
+  static_assert(!detail::HasReferences<T> || std::is_copy_constructible_v<T>,
+                "tandem: snapshot() copies elements, and two copies of a container would share its "
+                "storage; make it an array of Members");
   const Scope scope;
   const Root<Array<T>> source = array.get();  // another thread may assign to `array`
   detail::LargeArray& head = detail::head_to_snapshot(source.get());
