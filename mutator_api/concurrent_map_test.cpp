@@ -199,6 +199,21 @@ TEST_P(ConcurrentMaps, AnEntryThatIsErasedUnderAnIteratorMayStillBeKept) {
   for (std::size_t i = 0; i < kept.size(); ++i) ASSERT_EQ(kept[i]->value, i);
 }
 
+TEST_P(ConcurrentMaps, TellAnAbsentKeyFromAnEmptyOptionalValue) {
+  const Scope scope;
+  auto* map = make<ConcurrentMap<int, std::optional<int>>>();
+  EXPECT_FALSE(map->erase(1, std::nullopt));
+  EXPECT_FALSE(map->replace(1, std::nullopt, 5));
+  EXPECT_FALSE(map->get(1).has_value());
+  EXPECT_TRUE(map->insert(1, std::nullopt));
+  EXPECT_FALSE(map->insert(1, 4));
+  EXPECT_TRUE(map->get(1).has_value());
+  EXPECT_TRUE(map->replace(1, std::nullopt, 5));
+  EXPECT_TRUE(map->insert_or_assign(1, std::nullopt).has_value());
+  EXPECT_TRUE(map->erase(1, std::nullopt));
+  EXPECT_EQ(map->size(), 0U);
+}
+
 struct Constant {
   std::size_t operator()(std::size_t /*key*/) const { return 1; }
 };

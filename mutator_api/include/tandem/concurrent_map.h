@@ -130,7 +130,9 @@ class ConcurrentMap {
   }
 
   bool change_from(const Key& key, const Value& expected, const Value* desired) {
-    return change(key, desired, [&](const auto& old) { return old == expected; }) == expected;
+    // Not `old == expected`, which means something else if Value is an optional too.
+    const auto matches = [&](const std::optional<Value>& old) { return old && *old == expected; };
+    return matches(change(key, desired, matches));
   }
 
   // Returns the value that the key had. If `applies` to that, the key is given `*desired`, or is
