@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <thread>
 #include <tuple>
+#include <utility>
 
 #include "collector/testing/event_loop.h"
 #include "collector/testing/heap_fixture.h"
@@ -172,10 +173,40 @@ TEST_P(Executors, FinishARunningDestructorBeforeTheHeapEnds) {
   EXPECT_TRUE(was_intact);
 }
 
+struct LastWords {
+  explicit LastWords(std::function<void()> words) : say(std::move(words)) {}
+  LastWords(const LastWords&) = delete;
+  LastWords& operator=(const LastWords&) = delete;
+  ~LastWords() {
+    const Unscoped waiting;
+    say();
+  }
+  std::function<void()> say;
+};
+
+TEST_P(Executors, ADestructorAtTheEndOfTheHeapNeverWaitsForTheCollector) {
+  Root<Array<std::size_t>> array;
+  Root<LastWords> last;
+  {
+    Heap heap(options());
+    array = make_rooted_array<std::size_t>(8 * kKiB);
+    const Scope scope;
+    last = make<LastWords>([&] {
+      heap.collect();
+      heap.compact();
+      EXPECT_TRUE(throws<std::logic_error>("ending", [&] { std::ignore = snapshot(array); }));
+      EXPECT_TRUE(throws<std::logic_error>("ending", [&] { std::ignore = heap.census(); }));
+      ++deaths;
+    });
+  }
+  EXPECT_EQ(deaths, 1);
+}
+
 TEST_P(Executors, RefuseMisuse) {
   std::optional<Heap> heap(std::in_place, options());
   const Executor old = heap->add_executor(queue.post());
-  EXPECT_TRUE(throws<std::invalid_argument>("empty", [&] { std::ignore = heap->add_executor(nullptr); }));
+  EXPECT_TRUE(
+      throws<std::invalid_argument>("empty", [&] { std::ignore = heap->add_executor(nullptr); }));
   EXPECT_TRUE(throws<std::logic_error>("inside a Scope", [&] {
     const Scope scope;
     std::ignore = heap->add_executor(queue.post());
@@ -188,7 +219,8 @@ TEST_P(Executors, WorkUpToTheirLimit) {
   Heap heap(options());
   for (int i = 1; i < 65'534; ++i) std::ignore = heap.add_executor([](const PostedTasks::Task&) {});
   const Executor last = heap.add_executor(queue.post());
-  EXPECT_TRUE(throws<std::length_error>("65,534", [&] { std::ignore = heap.add_executor(queue.post()); }));
+  EXPECT_TRUE(
+      throws<std::length_error>("65,534", [&] { std::ignore = heap.add_executor(queue.post()); }));
   bury(heap, last, 1);
   queue.take()();
   EXPECT_EQ(deaths, 1);

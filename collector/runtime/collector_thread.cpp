@@ -36,7 +36,7 @@ CollectorThread::CollectorThread(Mechanisms& parts, const CollectorPlan& plan, b
   current_phase.advance(Phase::Step::idle);
 }
 
-CollectorThread::~CollectorThread() {
+void CollectorThread::stop() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
@@ -51,18 +51,21 @@ bool CollectorThread::is_this_thread() { return is_the_collector; }
 void CollectorThread::run_and_wait(Job job) {
   const TimedWait timed(job == Job::compact ? Wait::compact : Wait::collect);
   std::unique_lock lock(mutex_);
+  if (is_stopping_) return;
   wanted_ = std::max(wanted_, job);
   cycle_signals.bell.ring();
   job_finished_.wait(lock, [this, ours = jobs_started_ + 1] { return jobs_finished_ >= ours; });
 }
 
-void CollectorThread::run_between_cycles(const std::function<void()>& errand) {
+bool CollectorThread::run_between_cycles(const std::function<void()>& errand) {
   const TimedWait timed(Wait::errand);
   std::unique_lock lock(mutex_);
+  if (is_stopping_) return false;
   std::future<void> done = errands_.emplace_back(std::cref(errand)).get_future();
   lock.unlock();
   cycle_signals.bell.ring();
   done.get();
+  return true;
 }
 
 // Only those that are waiting now, so that errands cannot starve the cycles.
@@ -78,7 +81,7 @@ CollectorThread::Job CollectorThread::next_job() {
   for (;; cycle_signals.bell.wait()) {
     std::unique_lock lock(mutex_);
     run_errands(lock);
-    if (is_stopping_) return Job::none;
+    if (is_stopping_ && errands_.empty() && wanted_ == Job::none) return Job::none;
     Job paced = cycle_signals.take_young_request() ? Job::young : Job::none;
     if (stress_) paced = jobs_started_ % kStressedJobsPerFull == 0 ? Job::collect : Job::young;
     if (cycle_signals.is_requested() || (stress_ && !parts_.nursery.is_open()))

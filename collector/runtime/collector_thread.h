@@ -23,15 +23,18 @@ class CollectorThread {
   CollectorThread(const CollectorThread&) = delete;
   CollectorThread& operator=(const CollectorThread&) = delete;
 
-  // Runs every destructor that is left, and closes the heap to Scopes.
-  ~CollectorThread();
+  // Runs every destructor that is left, and closes the heap to Scopes. Those destructors may still
+  // call the two functions below, so this comes before the object's own end.
+  void stop();
 
-  // Outside a Scope. Returns after a run of `job` that began after the call.
+  // Outside a Scope. Returns after a run of `job` that began after the call, or at once if the Heap
+  // is ending.
   void run_and_wait(Job job);
 
   // Outside a Scope. Runs `errand` on the collector's thread while nothing is being traced or
-  // moved, and passes on what it throws. Slots may hold old addresses then.
-  void run_between_cycles(const std::function<void()>& errand);
+  // moved, and passes on what it throws. Slots may hold old addresses then. Returns false if the
+  // Heap is ending.
+  [[nodiscard]] bool run_between_cycles(const std::function<void()>& errand);
 
   // For tests. While it does not, only callers start cycles.
   void heed_pacer(bool heeds);

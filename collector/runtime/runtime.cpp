@@ -119,7 +119,7 @@ void Runtime::stop(Runtime* runtime) noexcept {
     fail("the Heap was destroyed inside a Scope or a liburcu read section; end that first");
   }
   runtime->parts.finalizers.dismiss_executors();
-  runtime->collector_.reset();
+  runtime->collector_->stop();
   if (runtime->options.stress) renewal_requests.fetch_sub(1, std::memory_order_relaxed);
   current_ = nullptr;
   delete runtime;
@@ -154,7 +154,10 @@ void Runtime::run_between_cycles(const char* operation,
     throw std::logic_error(std::string("tandem: ") + operation +
                            " needs a Heap; create a tandem::Heap first");
   }
-  current().collector_->run_between_cycles([&] { errand(current()); });
+  if (!current().collector_->run_between_cycles([&] { errand(current()); })) {
+    throw std::logic_error(std::string("tandem: ") + operation +
+                           " was called while the Heap is ending; call it before ~Heap");
+  }
 }
 
 ExecutorIndex Runtime::add_executor(Post post) {
