@@ -29,6 +29,7 @@ function(tandem_add_library name)
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
                                          -fvisibility-inlines-hidden -ftls-model=initial-exec)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Variant>:-O1>)  # see ./dev
   # It is never unloaded: threads that have used it call into it as they exit.
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,now LINKER:-z,nodelete)
 endfunction()

@@ -80,7 +80,7 @@ struct FrozenValue<HashMap<K, V, Hash>> {
 
 // The checked build has not seen how the library came by the container.
 template <class Container>
-Container& open_container(ContainerPlace place, const check::OpenElements& elements) {
+Container& open_container(ContainerPlace place, check::OpenElements& elements) {
   const Header header = header_of(check::obtained(place.owner)).peek();
   if (header.is_large_array()) elements.open(place.owner, place.value, header.type().element_bytes);
   return *reinterpret_cast<Container*>(place.value + place.offset);
@@ -91,7 +91,7 @@ FreezableContainer freezable_container() {
   using Frozen = FrozenValue<Container>;
   using Item = typename Frozen::Item;
   const auto copy_contents = [](ContainerPlace place) -> void* {
-    const check::OpenElements elements;
+    check::OpenElements elements;
     const Container& container = open_container<Container>(place, elements);
     if (container.empty()) return nullptr;
     Array<Item>* contents = make_array<Item>(container.size());
@@ -101,7 +101,7 @@ FreezableContainer freezable_container() {
     return contents;
   };
   const auto refill = [](ContainerPlace place, const void* contents) {
-    const check::OpenElements elements;
+    check::OpenElements elements;
     auto& container = open_container<Container>(place, elements);
     const auto items = check::obtained(static_cast<const Array<Item>*>(contents))->read();
     for (const Item& item : items) Frozen::add(container, item);
