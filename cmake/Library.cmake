@@ -46,5 +46,5 @@ target_compile_definitions(tandem_checked INTERFACE TANDEM_CHECKED)
 target_link_libraries(tandem_checked INTERFACE tandem)
 
 if(unit_tests)
-  tandem_add_test(tandem_test SOURCES ${unit_tests} LIBRARIES tandem::tandem)
+  tandem_add_test(tandem_test BY_MODE SOURCES ${unit_tests} LIBRARIES tandem::tandem)
 endif()

@@ -22,17 +22,36 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(TANDEM_PLAIN_BUILD ON)
 endif()
 
-# tandem_add_test(name SOURCES ... [LIBRARIES ...]): a GoogleTest program, one CTest test a case.
+# tandem_add_test(name [BY_MODE] SOURCES ... [LIBRARIES ...]): a GoogleTest program, one CTest test a
+# case. Under a sanitizer or an emulator a process takes longer to start than most cases run, so
+# there BY_MODE makes one test of each of the modes in collector/testing/heap_fixture.h.
 function(tandem_add_test name)
   if(NOT TANDEM_TESTING)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg BY_MODE "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # Debug information for GoogleTest's templates doubles the time to build a test.
   target_compile_options(${name} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 120)
+  if(TANDEM_PLAIN_BUILD OR NOT arg_BY_MODE)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES TIMEOUT 120)
+    return()
+  endif()
+  set(others "-")
+  foreach(plan moving non_moving generational)
+    foreach(mode ${plan} ${plan}_stress)
+      add_filtered_test(${name} ${mode} "*/${mode}")
+      string(APPEND others "*/${mode}:")
+    endforeach()
+  endforeach()
+  add_filtered_test(${name} others ${others})
+endfunction()
+
+function(add_filtered_test program name filter)
+  add_test(NAME ${program}.${name} COMMAND ${program} --gtest_filter=${filter})
+  set_tests_properties(${program}.${name} PROPERTIES TIMEOUT 600 COST 60
+                       FAIL_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()

@@ -70,15 +70,15 @@ function(add_end_to_end_test name case)
 endfunction()
 
 set(cases files failed_run bad_flags)
-set(managers jemalloc jemalloc-huge shared_ptr tandem-moving tandem-generational tandem-non-moving
-             blocking-copy)
+set(managers jemalloc shared_ptr tandem-moving tandem-generational tandem-non-moving blocking-copy)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # Sanitizers hide stacks from a conservative collector, and hold back its signals.
   list(APPEND managers boehm)
 endif()
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  # TSan sees neither liburcu's barriers nor the lock in GCC 12's atomic<shared_ptr>.
-  list(APPEND managers atomic-shared_ptr liburcu)
+  # TSan sees neither liburcu's barriers nor the lock in GCC 12's atomic<shared_ptr>, and takes the
+  # mutexes that jemalloc makes anew after a fork to be still locked.
+  list(APPEND managers atomic-shared_ptr liburcu jemalloc-huge)
 endif()
 if(TANDEM_PLAIN_BUILD)
   list(APPEND cases full_size_checksums goals missing_peers)

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <utility>
 
+#include "collector/pacing/cycle_signals.h"
 #include "collector/testing/event_loop.h"
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
-#include "collector/pacing/cycle_signals.h"
 
 namespace tandem::test::external_test {
 namespace {

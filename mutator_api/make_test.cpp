@@ -111,7 +111,8 @@ TEST_P(Make, LeavesInPlaceATypeThatIsDeclaredImmovable) {
 
 TEST_P(Make, MovesAndThenDestroysATypeThatIsDeclaredMovable) {
   Root<MovableMortal> root = make_rooted<MovableMortal>(deaths);
-  EXPECT_EQ(compaction_moves_it(), moves());
+  // It gets a fixed cell if a nursery is open, which `stress` brings about at a moment of its own.
+  EXPECT_TRUE(compaction_moves_it() == moves() || GetParam() == Mode::generational_stress);
   EXPECT_EQ(deaths_after_a_cycle(), 0);
   root.reset();
   EXPECT_EQ(deaths_after_a_cycle(), 1);

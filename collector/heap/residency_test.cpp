@@ -17,10 +17,13 @@ namespace arch = detail::arch;
 
 std::size_t resident_heap_bytes() {
   const arch::Bytes heap = detail::Runtime::current().parts.pool.touched_memory();
-  std::vector<unsigned char> pages(heap.size() / arch::page_bytes());
+  // Under an emulator the kernel's pages may be smaller than those that the program is told of.
+  constexpr unsigned char kNoSuchPage = 0xff;
+  std::vector<unsigned char> pages(heap.size() / (4 * kKiB), kNoSuchPage);
   EXPECT_EQ(mincore(heap.data(), heap.size(), pages.data()), 0);
+  std::erase(pages, kNoSuchPage);
   const auto count = std::ranges::count_if(pages, [](unsigned page) { return (page & 1) != 0; });
-  return static_cast<std::size_t>(count) * arch::page_bytes();
+  return static_cast<std::size_t>(count) * heap.size() / std::max<std::size_t>(pages.size(), 1);
 }
 
 std::size_t bytes_in(const char* file, std::string_view field) {

@@ -136,8 +136,9 @@ void expect_documented_order(const Graph& graph, const Order& order, const Verti
 
     bool is_a_walk = false;
     for (std::size_t start = 0; start < kVertices && !is_a_walk; ++start) {
-      is_a_walk = graph.share_a_cycle(start, vertex) &&
-                  graph.cycle_within(graph.walks.at(start), vertex) == graph.cycle_within(order, vertex);
+      is_a_walk =
+          graph.share_a_cycle(start, vertex) &&
+          graph.cycle_within(graph.walks.at(start), vertex) == graph.cycle_within(order, vertex);
     }
     EXPECT_TRUE(is_a_walk) << "the cycle of " << vertex;
   }

@@ -23,7 +23,7 @@ class Crew {
   struct Settings {
     std::size_t workers = 1;
     std::function<std::size_t()> spare_cores = nullptr;  // limits each run, if it is set
-    std::function<void()> before_run = nullptr;  // on each helper, if it is set
+    std::function<void()> before_run = nullptr;          // on each helper, if it is set
   };
 
   explicit Crew(Settings settings);

@@ -93,7 +93,7 @@ class Server {
 
   void admit(Socket socket) {
     ErrorCode ignored;  // The client has gone, which the next read will find.
-    socket.non_blocking(true, ignored);
+    static_cast<void>(socket.non_blocking(true, ignored));
     if (service_.connections >= service_.settings.max_connections) {
       service_.counters.add(Event::rejected_connections);
       socket.send(asio::buffer(std::string_view("ERROR Too many open connections\r\n")), 0,
@@ -101,7 +101,7 @@ class Server {
       return;
     }
     service_.counters.add(Event::total_connections);
-    socket.set_option(tcp::no_delay(true), ignored);
+    static_cast<void>(socket.set_option(tcp::no_delay(true), ignored));
     Connection::schedule(std::make_unique<Connection>(std::move(socket), service_));
   }
 

@@ -37,7 +37,7 @@ inline void model_spin_hint() { relacy::yield(); }
 
 // Statistics are no part of the protocol.
 tandem::detail::TimedWait::TimedWait(Wait wait) noexcept : wait_(wait) {}
-tandem::detail::TimedWait::~TimedWait() = default;
+tandem::detail::TimedWait::~TimedWait() { static_cast<void>(wait_); }
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define Clock ModelClock

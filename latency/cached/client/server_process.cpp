@@ -110,7 +110,7 @@ std::optional<std::string> find_program(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::istringstream directories(path != nullptr ? path : "");
   for (std::string directory; std::getline(directories, directory, ':');) {
-    const std::string program = std::filesystem::path(directory) / name;
+    std::string program = std::filesystem::path(directory) / name;
     if (access(program.c_str(), X_OK) == 0) return program;
   }
   return std::nullopt;

@@ -142,7 +142,8 @@ Request parse_request(std::string_view line) {
     return {kUnknown};
   }
   // A key may be called "noreply".
-  const bool noreply = arguments.noreply() && !(syntax->starts_with_key && arguments.count == 1);
+  const bool has_only_a_key = syntax->starts_with_key && arguments.count == 1;
+  const bool noreply = arguments.noreply() && !has_only_a_key;
   if (syntax->starts_with_key && arguments[0].size() > kMaxKeyBytes) return {kBadFormat, noreply};
   return {syntax->parse(arguments), noreply};
 }

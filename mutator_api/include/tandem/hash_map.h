@@ -76,6 +76,7 @@ class HashMap {
     ++size_;
     return {iterator(&directory_, segment, index), true};
   }
+  // NOLINTBEGIN(performance-unnecessary-value-param): it may be an entry that is about to move
   std::pair<iterator, bool> insert(const Key& key, V value) {
     return try_emplace(key, std::move(value));
   }
@@ -84,6 +85,7 @@ class HashMap {
     result.first->second = std::move(value);
     return result;
   }
+  // NOLINTEND(performance-unnecessary-value-param)
 
   // Returns how many entries it erased.
   std::size_t erase(const Key& key) {

@@ -64,6 +64,7 @@ class Vector {
   [[nodiscard]] const_iterator cend() const { return end(); }
 
   // If it throws, the Vector is as it was.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be an element that is about to move
   void push_back(T value) {
     chunk_with_room()[size_ % kChunkLength] = std::move(value);
     ++size_;
@@ -91,6 +92,7 @@ class Vector {
     while (size_ > size) pop_back();
     while (size_ < size) emplace_back();
   }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): as in push_back()
   iterator insert(const_iterator position, T value) {
     const difference_type index = position - cbegin();
     push_back(std::move(value));

@@ -17,7 +17,7 @@ inline constexpr std::size_t kMostInline = kMaxInlineArrayBytes / sizeof(T);
 // `length` is at most kMostInline<T>.
 template <class T>
 T* make_inline_array(std::size_t length) {
-  return static_cast<T*>(static_cast<void*>(make_array<T>(length)));
+  return reinterpret_cast<T*>(make_array<T>(length));
 }
 
 // Null has no elements.
