@@ -37,6 +37,14 @@ class ObjectBit {
   [[nodiscard]] bool claim() const {
     return !is_set() && (word_->fetch_or(mask_, std::memory_order_relaxed) & mask_) == 0;
   }
+  // The same, without a locked instruction, for the only thread that may be writing the word.
+  [[nodiscard]] bool claim_alone() const {
+    const std::uint64_t bits = word_->load(std::memory_order_relaxed);
+    if ((bits & mask_) != 0) return false;
+    word_->store(bits | mask_, std::memory_order_relaxed);
+    return true;
+  }
+  void prefetch() const { __builtin_prefetch(word_, 1); }
   void set() const { word_->fetch_or(mask_, std::memory_order_relaxed); }
   void clear() const { word_->fetch_and(~mask_, std::memory_order_relaxed); }
 

@@ -17,7 +17,7 @@ Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait
       pacer_(pool.capacity_bytes()),
       observed_at_(arch::Clock::now()),
       last_cycle_end_(observed_at_) {
-  note_nursery_closed();
+  close_nursery();
   publish();
 }
 
@@ -50,11 +50,16 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   const arch::Time now = arch::Clock::now();
   observe(now);
   allocated_at_cycle_start_ = allocated_.get();
-  note_nursery_closed();
+  close_nursery();
   external_memory.added_since_cycle.set(0);
+  // Or a program that outruns full cycles would never get the young ones that could keep up.
+  const bool makes_way =
+      plan_has_nursery_ && nursery_pacer_.is_due() && !is_growing_ && pacer_.is_outrun();
+  const std::size_t available = pool_.available_bytes(Taker::mutator);
   running_ = {.start = now,
               .start_cpu_time = arch::thread_cpu_time(),
               .used_bytes = saturating_subtract(pool_.used_bytes(), spare_bytes),
+              .least_reserve = makes_way ? pacer_.reserve_before_nursery(available) : 0,
               .is_periodic = std::exchange(next_is_periodic_, false)};
   publish();
   // Whatever a Scope that is open now drops, this cycle sees. A later one notes its own activity.
@@ -81,6 +86,8 @@ void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
                         .was_periodic = cycle.is_periodic,
                         .was_short = short_allocations_.get() != 0});
   short_allocations_.set(0);
+  is_growing_ = live_bytes / 5 * 4 > std::exchange(last_live_bytes_, live_bytes);
+  if (is_growing_) nursery_pacer_.observe_growth();
   publish();
   // Evacuated regions need one more cycle, even if the program never runs again.
   if (evacuated_bytes != 0) program_activity.note();
@@ -94,7 +101,9 @@ std::size_t Governor::tolerated_waste(std::size_t live_bytes) {
 
 bool Governor::should_open_nursery() {
   const std::lock_guard lock(mutex_);
-  if (!nursery_pacer_.should_open(pacer_.allocation_budget())) return false;
+  plan_has_nursery_ = true;
+  is_nursery_open_ = nursery_pacer_.should_open(pacer_.budget_beside_nursery());
+  if (!is_nursery_open_) return false;
   allocated_at_young_start_ = allocated_.get();
   young_trigger_.set(allocated_at_young_start_ + nursery_pacer_.budget(pacer_));
   return true;
@@ -114,13 +123,24 @@ bool Governor::end_young_cycle(std::size_t surviving_bytes, std::size_t net_free
   const std::lock_guard lock(mutex_);
   allocated_at_cycle_start_ += net_freed_bytes;
   observe(arch::Clock::now());
-  publish();
   const bool pays = !is_typical || nursery_pacer_.observe(
                                        {.cpu_time = arch::thread_cpu_time() - young_start_cpu_time_,
                                         .allocated_bytes = nursery_bytes_,
                                         .surviving_bytes = surviving_bytes});
   if (pays) young_trigger_.set(allocated_at_young_start_ + nursery_pacer_.budget(pacer_));
+  is_nursery_open_ = pays;
+  publish();
   return pays;
+}
+
+void Governor::note_nursery_closed() {
+  const std::lock_guard lock(mutex_);
+  close_nursery();
+}
+
+void Governor::close_nursery() {
+  is_nursery_open_ = false;
+  young_trigger_.set(SIZE_MAX);
 }
 
 void Governor::note_slot_log_overflow() {
@@ -159,11 +179,13 @@ void Governor::observe(arch::Time now) {
 }
 
 void Governor::publish() {
-  trigger_.set(running_ ? SIZE_MAX : allocated_at_cycle_start_ + pacer_.allocation_budget());
+  const std::size_t budget =
+      is_nursery_open_ ? pacer_.budget_beside_nursery() : pacer_.allocation_budget();
+  trigger_.set(running_ ? SIZE_MAX : allocated_at_cycle_start_ + budget);
   external_memory.budget.set(pacer_.external_budget(
       saturating_subtract(external_memory.total.get(), external_memory.added_since_cycle.get())));
   ready_floor_.set(pacer_.ready_floor());
-  admission_.set_limits(pacer_.reserve(),
+  admission_.set_limits(std::max(pacer_.reserve(), running_ ? running_->least_reserve : 0),
                         std::chrono::duration_cast<arch::Duration>(pacer_.expected_cycle_time()));
 }
 

@@ -50,7 +50,7 @@ class Governor {
   // `net_freed_bytes` puts off the next full cycle. Returns whether young cycles still pay.
   bool end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes, bool is_typical);
   void note_slot_log_overflow();
-  void note_nursery_closed() { young_trigger_.set(SIZE_MAX); }
+  void note_nursery_closed();
 
   // For the pager. Requests a cycle if one is due.
   Advice tick();
@@ -60,6 +60,7 @@ class Governor {
     arch::Time start;
     arch::Duration start_cpu_time;
     std::size_t used_bytes;
+    std::size_t least_reserve;
     bool is_periodic;
   };
 
@@ -68,6 +69,7 @@ class Governor {
     std::size_t waste_bytes = 0;
   };
 
+  void close_nursery();
   void observe(arch::Time now);
   void publish();
 
@@ -91,6 +93,10 @@ class Governor {
   std::optional<RunningCycle> running_;
   arch::Time last_cycle_end_;
   Tolerance last_tolerance_;  // what the last cycle was told
+  std::size_t last_live_bytes_ = 0;
+  bool plan_has_nursery_ = false;
+  bool is_nursery_open_ = false;
+  bool is_growing_ = false;  // the last cycle found a quarter more live data than the one before
   bool next_is_periodic_ = false;
   bool is_pager_idle_ = false;
 };

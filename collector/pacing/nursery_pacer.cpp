@@ -37,7 +37,13 @@ bool NurseryPacer::observe(const Cycle& cycle) {
   return true;
 }
 
+void NurseryPacer::observe_growth() {
+  back_offs_ = 0;
+  full_cycles_to_skip_ = std::min(full_cycles_to_skip_, 1);
+}
+
 void NurseryPacer::back_off() {
+  cpu_time_ = {};  // so that the next trial is a small one
   full_cycles_to_skip_ = (1 << back_offs_) - 1;
   back_offs_ = std::min(back_offs_ + 1, kMostBackOffs);
   poor_cycles_ = good_cycles_ = 0;
@@ -45,7 +51,7 @@ void NurseryPacer::back_off() {
 
 std::size_t NurseryPacer::budget(const Pacer& full) const {
   return std::min(std::max(full.allocation_worth(cpu_time_), kUsualNursery),
-                  std::max(full.allocation_budget() / kNurseriesInBudget, kSmallestNursery));
+                  std::max(full.budget_beside_nursery() / kNurseriesInBudget, kSmallestNursery));
 }
 
 }  // namespace tandem::detail

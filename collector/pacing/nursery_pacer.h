@@ -18,6 +18,12 @@ class NurseryPacer {
   // After each full cycle. `full_budget` is what may be allocated before the next.
   bool should_open(std::size_t full_budget);
 
+  // Whether the next call of that would try one.
+  [[nodiscard]] bool is_due() const { return full_cycles_to_skip_ == 0; }
+
+  // The live data is growing, so poor cycles say nothing of how the program will go on.
+  void observe_growth();
+
   // Returns false if the nursery should close.
   bool observe(const Cycle& cycle);
 

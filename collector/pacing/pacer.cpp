@@ -70,12 +70,26 @@ std::size_t Pacer::headroom(std::size_t live_bytes) const {
                     std::max(2 * live_bytes, 64 * kMiB));
 }
 
+std::size_t Pacer::room() const {
+  return saturating_subtract(last_.capacity_bytes, last_.retained_bytes);
+}
+
 std::size_t Pacer::allocation_budget() const {
-  const std::size_t room = saturating_subtract(last_.capacity_bytes, last_.retained_bytes);
   const std::size_t runway = reserve() + allocated_in(kRunwayCycles * cycle_time_);
   // A third of the room is kept for a rate that rises faster than the estimate.
-  const std::size_t affordable = std::min(saturating_subtract(room, runway), room / 3 * 2);
+  const std::size_t affordable = std::min(saturating_subtract(room(), runway), room() / 3 * 2);
   return std::max(std::min(headroom(last_.live_bytes), affordable), kRegionBytes / 4);
+}
+
+std::size_t Pacer::budget_beside_nursery() const {
+  return std::max(allocation_budget(), std::min(headroom(last_.live_bytes), room() / 2));
+}
+
+bool Pacer::is_outrun() const { return allocated_in(cycle_time_) > room() / 4; }
+
+// Threads are paced so as never to reach half of the reserve.
+std::size_t Pacer::reserve_before_nursery(std::size_t available_bytes) const {
+  return 2 * saturating_subtract(available_bytes, room() / 6);
 }
 
 std::size_t Pacer::external_budget(std::size_t external_bytes) const {
@@ -85,12 +99,14 @@ std::size_t Pacer::external_budget(std::size_t external_bytes) const {
 Pacer::Seconds Pacer::period() const {
   // Much memory waits only for its old addresses to be healed.
   if (last_.evacuated_bytes > headroom(last_.live_bytes)) return last_.cpu_time;
-  return std::max<Seconds>(last_.cpu_time / kCpuShare, 500ms) * (1 << futile_cycles_);
+  // If a cycle would slow the program, only young ones can be keeping up with it.
+  const int doublings = is_outrun() ? kLongestBackOff : futile_cycles_;
+  return std::max<Seconds>(last_.cpu_time / kCpuShare, 500ms) * (1 << doublings);
 }
 
 std::size_t Pacer::tolerated_waste(std::size_t live_bytes) const {
-  const std::size_t room = saturating_subtract(last_.capacity_bytes, live_bytes);
-  return std::min(headroom(live_bytes) / 2, room / 8);
+  const std::size_t not_live = saturating_subtract(last_.capacity_bytes, live_bytes);
+  return std::min(headroom(live_bytes) / 2, not_live / 8);
 }
 
 std::size_t Pacer::ready_floor() const {

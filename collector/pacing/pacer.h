@@ -32,6 +32,15 @@ class Pacer {
   // What may be allocated between the start of the last cycle and the start of the next.
   [[nodiscard]] std::size_t allocation_budget() const;
 
+  // The same while young cycles free most of it, so that the next full one needs no runway.
+  [[nodiscard]] std::size_t budget_beside_nursery() const;
+
+  // Whether what is allocated during a cycle would leave a nursery no room: it is all old by then.
+  [[nodiscard]] bool is_outrun() const;
+
+  // A reserve under which a cycle that starts with `available_bytes` leaves a nursery that room.
+  [[nodiscard]] std::size_t reserve_before_nursery(std::size_t available_bytes) const;
+
   // The allocation over which work of `cpu_time` takes the collector's share of a core.
   [[nodiscard]] std::size_t allocation_worth(Seconds cpu_time) const;
 
@@ -63,6 +72,7 @@ class Pacer {
 
  private:
   [[nodiscard]] std::size_t allocated_in(Seconds time) const;
+  [[nodiscard]] std::size_t room() const;
   [[nodiscard]] std::size_t headroom(std::size_t live_bytes) const;
 
   Cycle last_;

@@ -1,5 +1,6 @@
 // The outermost Scope's entry and exit.
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -57,14 +58,15 @@ void rewind() {
   }
 }
 
-// What the thread allocates next was last touched a cycle ago, so it has left the cache.
-void prefetch_buffer() {
-  constexpr std::size_t kAheadBytes = 512;
-  constexpr std::size_t kLines = 3;
-  for (std::size_t line = 0; line < kLines; ++line) {
-    __builtin_prefetch(
-        pointer_at<void>(this_thread.cursor + kAheadBytes + (line * arch::kCacheLineBytes)), 1);
-  }
+// What the thread allocates next was last touched a cycle ago, so it has left the cache. Each line
+// is asked for once, so the cost follows what the Scope has kept.
+void prefetch_buffer(Mutator& mutator) {
+  constexpr std::size_t kAheadBytes = 2048;
+  const std::uintptr_t end = std::min(this_thread.cursor + kAheadBytes, this_thread.limit);
+  std::uintptr_t line = mutator.prefetched_until;
+  if (line - this_thread.cursor > kAheadBytes + arch::kCacheLineBytes) line = this_thread.cursor;
+  for (; line < end; line += arch::kCacheLineBytes) __builtin_prefetch(pointer_at<void>(line), 1);
+  mutator.prefetched_until = line;
 }
 
 }  // namespace
@@ -84,7 +86,7 @@ void leave_scope() noexcept {
     LocalLink::park_all();
   }
   rewind();
-  prefetch_buffer();
+  prefetch_buffer(*this_thread.mutator);
   this_thread.limit = 0;
   this_thread.stores_are_plain = this_thread.ledger_is_current = false;
   this_thread.scope_depth = 0;

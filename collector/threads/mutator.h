@@ -39,6 +39,7 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   Phase phase;  // as latched by its latest Scope
   Admission admission;
   std::uintptr_t buffer_cursor;  // kept here while there is no thread
+  std::uintptr_t prefetched_until = 0;
   std::uintptr_t buffer_end;
   std::size_t buffer_bytes;  // the size of its last buffer; it grows with the thread's appetite
   std::size_t scope_bytes;   // taken from the spaces in its latest Scope

@@ -12,7 +12,7 @@ namespace tandem::detail {
 namespace {
 
 // An object waits this many scans between the prefetch of its header and its own scan.
-constexpr std::size_t kPrefetchDistance = 16;
+constexpr std::size_t kPrefetchDistance = 32;
 
 // A large array is scanned in pieces, so that it does not flood the stack and can be shared.
 constexpr std::size_t kPieceBytes = std::size_t{8} << 10;
@@ -45,9 +45,12 @@ void MarkWorker::shade(Object* object) {
   if (table_.counts_as_reached(object)) return;
   if (depth_ == stack_.size()) [[unlikely]] {
     team_.recollection.defer(object);
-  } else if (table_.mark_bit(object).claim()) {
-    stack_[depth_++] = object;
+    return;
   }
+  // Mutators mark new fixed cells beside old ones, but in the copying space only unused lines.
+  const bool is_alone = !team_.is_parallel && table_.region_of(object).cells.bytes == 0;
+  const ObjectBit mark = table_.mark_bit(object);
+  if (is_alone ? mark.claim_alone() : mark.claim()) stack_[depth_++] = object;
 }
 
 void MarkWorker::shade_from(const Slot& slot) {
@@ -55,7 +58,16 @@ void MarkWorker::shade_from(const Slot& slot) {
 }
 
 [[gnu::flatten]] void MarkWorker::consume(std::span<const Slot* const> slots) {
-  for (const Slot* slot : slots) shade_from(*slot);
+  // In two passes, so that the cache misses on the marks overlap.
+  std::array<Object*, kBatchSlots> objects;
+  std::size_t count = 0;
+  for (const Slot* slot : slots) {
+    if (Object* object = heal_slot(table_, *slot)) {
+      table_.mark_bit(object).prefetch();
+      objects[count++] = object;
+    }
+  }
+  for (Object* object : std::span(objects).first(count)) shade(object);
 }
 
 void MarkWorker::scan_shaded(std::size_t most_work) {

@@ -31,6 +31,8 @@ class SlotSink {
   }
 
  protected:
+  static constexpr std::size_t kBatchSlots = 64;
+
   SlotSink() = default;
   ~SlotSink() = default;
 
@@ -39,7 +41,7 @@ class SlotSink {
 
  private:
   std::size_t count_ = 0;
-  std::array<const Slot*, 64> batch_{};
+  std::array<const Slot*, kBatchSlots> batch_{};
 };
 
 enum class SlotKind : std::uint8_t { member, tagged, container };
