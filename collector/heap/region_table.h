@@ -59,6 +59,29 @@ inline void* moved_reference(StoredWord stale, Header forwarded) {
                           (static_cast<std::uintptr_t>(stale) % kGranuleBytes));
 }
 
+// The way from an address to its record and its mark, by value. A loop that keeps one in registers
+// need not read the table again after each atomic operation.
+struct HeapMap {
+  [[nodiscard]] bool contains(StoredWord word) const { return offset_of(word) < bytes; }
+  // Not the first of its run, as RegionTable::region_of() gives.
+  [[nodiscard]] Region& region_at(StoredWord word) const {
+    return regions[offset_of(word) >> kRegionShift];
+  }
+  [[nodiscard]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap, StoredWord word) const {
+    const std::size_t offset = offset_of(word);
+    return {(bits[offset >> kRegionShift].*bitmap)[offset % kRegionBytes / kLineBytes],
+            bit(offset / kGranuleBytes)};
+  }
+  [[nodiscard]] std::size_t offset_of(StoredWord word) const {
+    return static_cast<std::uintptr_t>(word) - base;
+  }
+
+  std::uintptr_t base;
+  std::size_t bytes;
+  Region* regions;
+  RegionBits* bits;
+};
+
 // The heap's address space, and the way from an address to its region, its object and its bits.
 class RegionTable {
  public:
@@ -88,9 +111,10 @@ class RegionTable {
     return evacuation_flag(stored_word(memory(region).data()));
   }
 
-  [[nodiscard]] bool contains(StoredWord word) const {
-    return static_cast<std::uintptr_t>(word) - address_of(base_) < size_ * kRegionBytes;
+  [[nodiscard]] HeapMap map() const {
+    return {address_of(base_), size_ * kRegionBytes, regions_, bits_};
   }
+  [[nodiscard]] bool contains(StoredWord word) const { return map().contains(word); }
 
   // Relaxed, all of these. A region is young before any reference to it is published. The nursery
   // opens and closes before a change of phase, and a grace period follows make_old().
@@ -113,7 +137,7 @@ class RegionTable {
 
   // The first region of the run that holds `pointer`.
   [[nodiscard]] Region& region_of(const void* pointer) const {
-    Region& region = regions_[offset_of(pointer) >> kRegionShift];
+    Region& region = map().region_at(stored_word(pointer));
     return *(&region - region.run_offset);
   }
 
@@ -128,10 +152,10 @@ class RegionTable {
   }
 
   [[nodiscard]] ObjectBit mark_bit(const Object* object) const {
-    return bit_in(&RegionBits::marks, object);
+    return map().bit_in(&RegionBits::marks, stored_word(object));
   }
   [[nodiscard]] ObjectBit recorded_bit(const Object* object) const {
-    return bit_in(&RegionBits::recorded, object);
+    return map().bit_in(&RegionBits::recorded, stored_word(object));
   }
 
   // Calls `function(Object*)` for each bit of `starts`, a bitmap word for `line` of `region`.
@@ -156,19 +180,9 @@ class RegionTable {
   }
 
  private:
-  [[nodiscard]] std::size_t offset_of(const void* pointer) const {
-    return address_of(pointer) - address_of(base_);
-  }
   [[nodiscard]] bool young_bit(StoredWord word) const {
-    const std::size_t index =
-        (static_cast<std::uintptr_t>(word) - address_of(base_)) >> kRegionShift;
+    const std::size_t index = map().offset_of(word) >> kRegionShift;
     return (young_.word(index / kWordBits) & bit(index)) != 0;
-  }
-  [[nodiscard]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap,
-                                 const Object* object) const {
-    const std::size_t offset = offset_of(object);
-    return {(bits_[offset >> kRegionShift].*bitmap)[offset % kRegionBytes / kLineBytes],
-            bit(offset / kGranuleBytes)};
   }
 
   std::size_t size_;

@@ -45,29 +45,48 @@ void MarkWorker::shade(Object* object) {
   if (table_.counts_as_reached(object)) return;
   if (depth_ == stack_.size()) [[unlikely]] {
     team_.recollection.defer(object);
-    return;
+  } else if (table_.mark_bit(object).claim()) {
+    stack_[depth_++] = object;
   }
-  // Mutators mark new fixed cells beside old ones, but in the copying space only unused lines.
-  const bool is_alone = !team_.is_parallel && table_.region_of(object).cells.bytes == 0;
-  const ObjectBit mark = table_.mark_bit(object);
-  if (is_alone ? mark.claim_alone() : mark.claim()) stack_[depth_++] = object;
 }
 
 void MarkWorker::shade_from(const Slot& slot) {
   if (Object* object = heal_slot(table_, slot)) shade(object);
 }
 
-[[gnu::flatten]] void MarkWorker::consume(std::span<const Slot* const> slots) {
-  // In two passes, so that the cache misses on the marks overlap.
-  std::array<Object*, kBatchSlots> objects;
+// shade_from() for a batch, with a short way for the common case: an object in the copying space
+// that has not moved. Mutators mark only unused lines there, so one marker needs no locked
+// instruction. It takes two passes, so that the cache misses on the marks overlap.
+void MarkWorker::consume(std::span<const Slot* const> slots) {
+  const HeapMap map = table_.map();
+  const bool is_young_trace = table_.has_nursery();
+  std::array<StoredWord, kBatchSlots> common;
   std::size_t count = 0;
   for (const Slot* slot : slots) {
-    if (Object* object = heal_slot(table_, *slot)) {
-      table_.mark_bit(object).prefetch();
-      objects[count++] = object;
+    const StoredWord word = slot->peek();
+    if (!map.contains(word)) continue;
+    // Relaxed, as in heal_slot().
+    if (map.region_at(word).current_space() != Space::copying ||
+        evacuation_flag(word).load(std::memory_order_relaxed)) {
+      shade_from(*slot);
+    } else if (!is_young_trace || table_.is_young(word)) {
+      map.bit_in(&RegionBits::marks, word).prefetch();
+      common[count++] = word;
     }
   }
-  for (Object* object : std::span(objects).first(count)) shade(object);
+
+  const auto object_at = [](StoredWord word) {
+    return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
+  };
+  if (team_.is_parallel || stack_.size() - depth_ < count) {
+    for (const StoredWord word : std::span(common).first(count)) shade(object_at(word));
+    return;
+  }
+  Object** top = stack_.data() + depth_;
+  for (const StoredWord word : std::span(common).first(count)) {
+    if (map.bit_in(&RegionBits::marks, word).claim_alone()) *top++ = object_at(word);
+  }
+  depth_ = static_cast<std::size_t>(top - stack_.data());
 }
 
 void MarkWorker::scan_shaded(std::size_t most_work) {
@@ -105,7 +124,12 @@ void MarkWorker::drain_stack(std::size_t most_work) {
 }
 
 [[gnu::always_inline]] inline void MarkWorker::scan(Object* object) {
-  Region& region = table_.region_of(object);
+  Region* first = &table_.map().region_at(stored_word(object));
+  // A branch, so that the usual case does not wait for the offset.
+  if (first->current_space() == Space::continuation) [[unlikely]] {
+    first = &table_.region_of(object);
+  }
+  Region& region = *first;
   check_invariant(region.current_space() != Space::none, "no-reference-to-free-memory");
   const Header header = header_of(object).peek();
   const TypeInfo& type = header.type();
