@@ -36,6 +36,38 @@ TEST(NurseryPacer, BearsOnePoorCycleAndTriesEverLessOftenAfterTwo) {
   EXPECT_EQ(full_cycles_until_it_opens(pacer), 1);
 }
 
+TEST(NurseryPacer, ForgetsThePoorCyclesOfAHeapThatWasGrowing) {
+  NurseryPacer pacer;
+  for (int overflows = 0; overflows < 6; ++overflows) pacer.observe_overflow();
+  EXPECT_FALSE(pacer.is_due());
+  pacer.observe_growth();
+  EXPECT_EQ(full_cycles_until_it_opens(pacer), 2);
+  EXPECT_TRUE(pacer.is_due());
+}
+
+TEST(NurseryPacer, FindsRoomForAProgramThatOutrunsFullCycles) {
+  for (const std::size_t per_cycle : {kSize, 16 * kSize, 100 * kSize}) {
+    Pacer full(48 * kSize);
+    full.observe_allocation(per_cycle, Pacer::Seconds(1));
+    full.observe_cycle({.wall_time = Pacer::Seconds(1),
+                        .cpu_time = Pacer::Seconds(1),
+                        .capacity_bytes = 48 * kSize,
+                        .live_bytes = 16 * kSize,
+                        .retained_bytes = 16 * kSize});
+    EXPECT_EQ(full.is_outrun(), per_cycle != kSize);
+    EXPECT_EQ(full.period() > Pacer::Seconds(60), full.is_outrun());
+
+    NurseryPacer pacer;
+    EXPECT_TRUE(pacer.should_open(full.budget_beside_nursery()));
+    // What the slowed cycle lets through, and two nurseries, do not start another full one.
+    const std::size_t available = 20 * kSize;
+    const std::size_t let_through = available - (full.reserve_before_nursery(available) / 2);
+    if (full.is_outrun()) {
+      EXPECT_LT(let_through + (2 * pacer.budget(full)), full.budget_beside_nursery());
+    }
+  }
+}
+
 TEST(NurseryPacer, GrowsTheNurseryWhenItsCyclesAreCostly) {
   Pacer full(1024 * kSize);
   full.observe_allocation(128 * kSize, Pacer::Seconds(1));

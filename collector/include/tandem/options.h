@@ -29,7 +29,7 @@ struct Options {
   // Runs cycles back to back, moves all that can move, and poisons what is freed.
   bool stress = false;
 
-  Plan plan = Plan::moving;
+  Plan plan = Plan::generational;
 
   // The longest that a thread waits at one Scope entry for the collector to catch up.
   std::chrono::nanoseconds max_admission_wait = std::chrono::milliseconds(50);
