@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/linux/affinity.h"
 #include "arch/linux/memory_limit.h"
 #include "collector/pacing/cycle_signals.h"
 #include "collector/threads/grace_periods.h"
@@ -33,10 +34,11 @@ Crew::Settings crew_for(const Options& options) {
           .before_run = avoid_mutator_cpus};
 }
 
-// Each of the two logs takes a 256th of the heap, within reason.
+// Each of the two logs takes a 256th of the heap, but no more than the cores can soon fill.
 std::size_t slot_streams_for(const Options& options) {
   if (options.plan != Plan::generational) return 0;
-  const std::size_t bytes = std::min(options.max_heap_bytes / 256, std::size_t{16} << 20);
+  const std::size_t mebibytes = std::clamp<std::size_t>(arch::thread_affinity().count(), 1, 16);
+  const std::size_t bytes = std::min(options.max_heap_bytes / 256, mebibytes << 20);
   return bytes / (SlotLog::kStreamEntries * sizeof(void*));
 }
 
