@@ -18,8 +18,10 @@ constexpr std::chrono::microseconds kShortestSleep{20};
 
 constinit CycleSignals cycle_signals;
 
-void AdmissionControl::set_limits(std::size_t reserve_bytes, arch::Duration expected_cycle_time) {
+void AdmissionControl::set_limits(std::size_t reserve_bytes, std::size_t paced_bytes,
+                                  arch::Duration expected_cycle_time) {
   reserve_.set(reserve_bytes);
+  paced_.set(std::max(reserve_bytes, paced_bytes));
   expected_cycle_time_.store(expected_cycle_time, std::memory_order_relaxed);
 }
 
@@ -34,16 +36,17 @@ arch::Time AdmissionControl::take_turn(arch::Duration delay) {
   return turn;
 }
 
-bool AdmissionControl::charge(Mutator& mutator, std::size_t bytes, std::size_t available_bytes) {
+AdmissionControl::Debt AdmissionControl::charge(Mutator& mutator, std::size_t bytes,
+                                                std::size_t available_bytes) {
   // The thread's next Scope may well take as much as this one.
   mutator.scope_bytes += bytes;
   const std::size_t spare = saturating_subtract(available_bytes, 2 * mutator.scope_bytes);
-  if (!is_short(spare) && spare != 0) return false;
   if (spare == 0) {
     charge_failure(mutator);
-    return true;
+    return Debt::for_shortage;
   }
-  const auto delay = Pacer::admission_delay(bytes, spare, reserve_.get(),
+  if (!is_pacing(spare)) return Debt::none;
+  const auto delay = Pacer::admission_delay(bytes, spare, paced_.get(),
                                             expected_cycle_time_.load(std::memory_order_relaxed));
   mutator.debt.longest_wait = longest_wait_;
   mutator.debt.admit_at = delay ? take_turn(std::chrono::duration_cast<arch::Duration>(
@@ -51,7 +54,7 @@ bool AdmissionControl::charge(Mutator& mutator, std::size_t bytes, std::size_t a
                                 : arch::Time::max();
   mutator.debt.sweeps_seen = cycle_signals.sweeps();
   this_thread.admission_is_due = true;
-  return true;
+  return is_short(spare) ? Debt::for_shortage : Debt::for_pace;
 }
 
 void AdmissionControl::charge_failure(Mutator& mutator) const {

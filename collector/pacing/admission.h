@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #include "arch/linux/clock.h"
 #include "collector/heap/counter.h"
@@ -15,16 +16,22 @@ class AdmissionControl {
  public:
   explicit AdmissionControl(arch::Duration longest_wait) : longest_wait_(longest_wait) {}
 
-  void set_limits(std::size_t reserve_bytes, arch::Duration expected_cycle_time);
+  // Memory is short below `reserve_bytes`. A larger `paced_bytes` slows threads before it is.
+  void set_limits(std::size_t reserve_bytes, std::size_t paced_bytes,
+                  arch::Duration expected_cycle_time);
 
   [[nodiscard]] std::size_t reserve() const { return reserve_.get(); }
   [[nodiscard]] bool is_short(std::size_t available_bytes) const {
     return available_bytes < reserve_.get();
   }
+  [[nodiscard]] bool is_pacing(std::size_t available_bytes) const {
+    return available_bytes < paced_.get();
+  }
 
-  // The calling thread has taken `bytes`, and could take `available_bytes` more. Returns whether it
-  // now has a debt.
-  bool charge(Mutator& mutator, std::size_t bytes, std::size_t available_bytes);
+  enum class Debt : std::uint8_t { none, for_pace, for_shortage };
+
+  // The calling thread has taken `bytes`, and could take `available_bytes` more.
+  Debt charge(Mutator& mutator, std::size_t bytes, std::size_t available_bytes);
 
   // The calling thread has met the cap.
   void charge_failure(Mutator& mutator) const;
@@ -36,8 +43,9 @@ class AdmissionControl {
   arch::Time take_turn(arch::Duration delay);
 
   const arch::Duration longest_wait_;
-  // Relaxed, all three: they only shape waits.
+  // Relaxed, all four: they only shape waits.
   Counter reserve_;
+  Counter paced_;
   std::atomic<arch::Duration> expected_cycle_time_{};
   // One clock for all threads, so that together they keep to the pace.
   std::atomic<arch::Time> next_turn_{};

@@ -24,11 +24,10 @@ Governor::Governor(const RegionPool& pool, arch::Duration longest_admission_wait
 void Governor::note_allocation(Mutator& mutator, std::size_t bytes, std::size_t spare_bytes) {
   note_mutator_cpu();
   const std::size_t in_pool = pool_.available_bytes(Taker::mutator);
-  const bool is_short = admission_.charge(mutator, bytes, in_pool + spare_bytes);
-  if (is_short) {
-    short_allocations_.add();
-    cpu_budget.waive();
-  }
+  const AdmissionControl::Debt debt = admission_.charge(mutator, bytes, in_pool + spare_bytes);
+  if (debt != AdmissionControl::Debt::none) cpu_budget.waive();
+  const bool is_short = debt == AdmissionControl::Debt::for_shortage;
+  if (is_short) short_allocations_.add();
   const std::size_t allocated = allocated_.add(bytes);
   if (allocated >= young_trigger_.get()) cycle_signals.request_young();
   if (allocated >= trigger_.get() || (is_short && !cycle_signals.is_sweep_coming())) {
@@ -53,13 +52,13 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   close_nursery();
   external_memory.added_since_cycle.set(0);
   // Or a program that outruns full cycles would never get the young ones that could keep up.
-  const bool makes_way =
-      plan_has_nursery_ && nursery_pacer_.is_due() && !is_growing_ && pacer_.is_outrun();
+  const bool makes_way = plan_has_nursery_ && !is_growing_ && pacer_.is_outrun() &&
+                         nursery_pacer_.is_due(pacer_.budget_beside_nursery());
   const std::size_t available = pool_.available_bytes(Taker::mutator);
   running_ = {.start = now,
               .start_cpu_time = arch::thread_cpu_time(),
               .used_bytes = saturating_subtract(pool_.used_bytes(), spare_bytes),
-              .least_reserve = makes_way ? pacer_.reserve_before_nursery(available) : 0,
+              .paced_bytes = makes_way ? pacer_.reserve_before_nursery(available) : 0,
               .is_periodic = std::exchange(next_is_periodic_, false)};
   publish();
   // Whatever a Scope that is open now drops, this cycle sees. A later one notes its own activity.
@@ -133,11 +132,6 @@ bool Governor::end_young_cycle(std::size_t surviving_bytes, std::size_t net_free
   return pays;
 }
 
-void Governor::note_nursery_closed() {
-  const std::lock_guard lock(mutex_);
-  close_nursery();
-}
-
 void Governor::close_nursery() {
   is_nursery_open_ = false;
   young_trigger_.set(SIZE_MAX);
@@ -185,7 +179,7 @@ void Governor::publish() {
   external_memory.budget.set(pacer_.external_budget(
       saturating_subtract(external_memory.total.get(), external_memory.added_since_cycle.get())));
   ready_floor_.set(pacer_.ready_floor());
-  admission_.set_limits(std::max(pacer_.reserve(), running_ ? running_->least_reserve : 0),
+  admission_.set_limits(pacer_.reserve(), running_ ? running_->paced_bytes : 0,
                         std::chrono::duration_cast<arch::Duration>(pacer_.expected_cycle_time()));
 }
 

@@ -31,6 +31,9 @@ class Governor {
   [[nodiscard]] bool is_short(std::size_t spare_bytes) const {
     return admission_.is_short(pool_.available_bytes(Taker::mutator) + spare_bytes);
   }
+  [[nodiscard]] bool is_pacing(std::size_t spare_bytes) const {
+    return admission_.is_pacing(pool_.available_bytes(Taker::mutator) + spare_bytes);
+  }
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_.get(); }
 
   // For the collector. `spare_bytes` is the room in all spaces.
@@ -50,7 +53,6 @@ class Governor {
   // `net_freed_bytes` puts off the next full cycle. Returns whether young cycles still pay.
   bool end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes, bool is_typical);
   void note_slot_log_overflow();
-  void note_nursery_closed();
 
   // For the pager. Requests a cycle if one is due.
   Advice tick();
@@ -60,7 +62,7 @@ class Governor {
     arch::Time start;
     arch::Duration start_cpu_time;
     std::size_t used_bytes;
-    std::size_t least_reserve;
+    std::size_t paced_bytes;
     bool is_periodic;
   };
 

@@ -18,10 +18,14 @@ constexpr int kMostBackOffs = 6;  // 2^6 full cycles
 
 }  // namespace
 
+bool NurseryPacer::is_due(std::size_t full_budget) const {
+  return full_cycles_to_skip_ == 0 && full_budget >= kNurseriesInBudget * kSmallestNursery;
+}
+
 bool NurseryPacer::should_open(std::size_t full_budget) {
-  if (full_cycles_to_skip_ == 0) return full_budget >= kNurseriesInBudget * kSmallestNursery;
-  --full_cycles_to_skip_;
-  return false;
+  const bool opens = is_due(full_budget);
+  full_cycles_to_skip_ = std::max(full_cycles_to_skip_ - 1, 0);
+  return opens;
 }
 
 // Where half survives, a young cycle does the work of a full one and frees little.

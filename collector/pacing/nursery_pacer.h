@@ -19,7 +19,7 @@ class NurseryPacer {
   bool should_open(std::size_t full_budget);
 
   // Whether the next call of that would try one.
-  [[nodiscard]] bool is_due() const { return full_cycles_to_skip_ == 0; }
+  [[nodiscard]] bool is_due(std::size_t full_budget) const;
 
   // The live data is growing, so poor cycles say nothing of how the program will go on.
   void observe_growth();

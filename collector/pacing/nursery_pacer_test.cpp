@@ -39,10 +39,10 @@ TEST(NurseryPacer, BearsOnePoorCycleAndTriesEverLessOftenAfterTwo) {
 TEST(NurseryPacer, ForgetsThePoorCyclesOfAHeapThatWasGrowing) {
   NurseryPacer pacer;
   for (int overflows = 0; overflows < 6; ++overflows) pacer.observe_overflow();
-  EXPECT_FALSE(pacer.is_due());
+  EXPECT_FALSE(pacer.is_due(kSize));
   pacer.observe_growth();
   EXPECT_EQ(full_cycles_until_it_opens(pacer), 2);
-  EXPECT_TRUE(pacer.is_due());
+  EXPECT_TRUE(pacer.is_due(kSize));
 }
 
 TEST(NurseryPacer, FindsRoomForAProgramThatOutrunsFullCycles) {

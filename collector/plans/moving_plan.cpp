@@ -1,4 +1,4 @@
-// The default plan: sparse regions are evacuated, and so are sparse runs of large bodies.
+// The moving plan: sparse regions are evacuated, and so are sparse runs of large bodies.
 
 #include "collector/plans/plan.h"
 

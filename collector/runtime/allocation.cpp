@@ -37,7 +37,7 @@ std::nullptr_t fail_at_cap(Mutator& mutator) {
 
 std::size_t next_buffer_bytes(const Runtime& runtime, const Mutator& mutator) {
   const std::size_t largest =
-      runtime.parts.governor.is_short(runtime.parts.copying.free_bytes())
+      runtime.parts.governor.is_pacing(runtime.parts.copying.free_bytes())
           ? kBufferWhenShort
           : std::clamp(runtime.options.max_heap_bytes / 256, kBufferWhenShort, kRegionBytes);
   return std::clamp(2 * mutator.buffer_bytes, kSmallestBuffer, largest);
