@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <fstream>
 #include <system_error>
+#include <vector>
 
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
@@ -17,13 +17,15 @@ namespace arch = detail::arch;
 
 std::size_t resident_heap_bytes() {
   const arch::Bytes heap = detail::Runtime::current().parts.pool.touched_memory();
-  // Under an emulator the kernel's pages may be smaller than those that the program is told of.
-  constexpr unsigned char kNoSuchPage = 0xff;
-  std::vector<unsigned char> pages(heap.size() / (4 * kKiB), kNoSuchPage);
-  EXPECT_EQ(mincore(heap.data(), heap.size(), pages.data()), 0);
-  std::erase(pages, kNoSuchPage);
-  const auto count = std::ranges::count_if(pages, [](unsigned page) { return (page & 1) != 0; });
-  return static_cast<std::size_t>(count) * heap.size() / std::max<std::size_t>(pages.size(), 1);
+  // Under an emulator the kernel's pages may be smaller than those that the program is told of,
+  // and a touch brings in only the first of them. So ask about the start of each page.
+  std::vector<unsigned char> parts(arch::page_bytes() / (4 * kKiB));
+  std::size_t resident = 0;
+  for (std::size_t offset = 0; offset < heap.size(); offset += arch::page_bytes()) {
+    EXPECT_EQ(mincore(heap.data() + offset, 1, parts.data()), 0);
+    if ((parts.front() & 1U) != 0) resident += arch::page_bytes();
+  }
+  return resident;
 }
 
 std::size_t bytes_in(const char* file, std::string_view field) {
