@@ -20,6 +20,9 @@ if(NOT TANDEM_TESTING)
 endif()
 
 tandem_add_test(stress_test SOURCES drift_test.cpp drift.cpp)
+if(TANDEM_PLAIN_BUILD)  # a sanitizer has its own malloc, and an emulator its own RSS
+  target_sources(stress_test PRIVATE resident_memory_test.cpp)
+endif()
 
 function(add_stress_test name)
   add_test(NAME Stress.${name} COMMAND tandem-stress ${ARGN})

@@ -1,15 +1,11 @@
 // A long run. Each kind of Heap has two turns, so that drift shows both within one Heap's life and
 // from one Heap to a later one.
 
-#include <malloc.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
-#include <fstream>
 #include <span>
 #include <string>
 #include <thread>
@@ -17,6 +13,7 @@
 
 #include "stress/harness/drift.h"
 #include "stress/harness/hook.h"
+#include "stress/harness/resident_memory.h"
 #include "stress/harness/run.h"
 #include "stress/harness/session.h"
 
@@ -42,19 +39,11 @@ constexpr std::array<Figure, 4> kFigures{{{"RSS MiB", {.ratio = 1.1, .slack = 16
 
 using Sample = std::array<double, kFigures.size()>;
 
-double resident_bytes() {
-  double size = 0;
-  double resident = 0;
-  expect(!(std::ifstream("/proc/self/statm") >> size >> resident).fail(),
-         "/proc/self/statm cannot be read");
-  return resident * getpagesize();
-}
-
 // Memory is measured after compaction, so that it does not depend on where a cycle stands.
-Sample measure(Session& session, const RoundResult& steady) {
+Sample measure(Session& session, const RoundResult& steady, const ResidentMemory& resident) {
   session.heap().compact();
-  malloc_trim(0);  // or each of malloc's arenas would keep its own peak
-  return {resident_bytes() / kBytesInMiB, static_cast<double>(metadata_bytes()) / kBytesInMiB,
+  return {static_cast<double>(resident.bytes()) / kBytesInMiB,
+          static_cast<double>(metadata_bytes()) / kBytesInMiB,
           quantile(steady.batch_nanoseconds, 0.5) / 1000,
           quantile(steady.batch_nanoseconds, 0.99) / 1000};
 }
@@ -103,7 +92,7 @@ class Soak {
         steady = session.run_round({.threads = cores_});
         operations_ += steady.operations;
       } while (steady_clock::now() < due);
-      samples.push_back(measure(session, steady));
+      samples.push_back(measure(session, steady, resident_));
       if (samples.size() % 16 == 1) print_progress(settings, samples.back());
     } while (steady_clock::now() < end);
 
@@ -132,6 +121,7 @@ class Soak {
   const std::size_t cores_ =
       std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, kMostThreads);
   const steady_clock::time_point start_ = steady_clock::now();
+  const ResidentMemory resident_;
   Random random_;
   std::uint64_t operations_ = 0;
   bool is_too_short_ = false;
