@@ -67,14 +67,18 @@ void RegionPool::set_residency(const Residency& residency) {
   }
 }
 
+std::size_t RegionPool::own_side_bytes() const {
+  return saturating_subtract(side_memory_bytes.get(), inherited_side_bytes_);
+}
+
 std::size_t RegionPool::limit(Taker taker) const {
-  const std::size_t all = saturating_subtract(budget_bytes_, side_memory_bytes.get()) / kRegionCost;
+  const std::size_t all = saturating_subtract(budget_bytes_, own_side_bytes()) / kRegionCost;
   return saturating_subtract(all, taker == Taker::mutator ? to_space_reserve_ : 0);
 }
 
 std::size_t RegionPool::committed_bytes() const {
   return (committed_count_.get() * kRegionCost) + (high_water_.get() * sizeof(Region)) +
-         side_memory_bytes.get();
+         own_side_bytes();
 }
 
 // Lowest first, so that the heap stays dense and its top can go back to the OS.

@@ -9,6 +9,7 @@
 #include "collector/heap/atomic_bitmap.h"
 #include "collector/heap/counter.h"
 #include "collector/heap/region_table.h"
+#include "collector/heap/side_memory.h"
 
 namespace tandem::detail {
 
@@ -125,6 +126,7 @@ class RegionPool {
   [[nodiscard]] std::size_t lock_failures() const { return lock_failures_.get(); }
 
  private:
+  [[nodiscard]] std::size_t own_side_bytes() const;
   [[nodiscard]] std::size_t limit(Taker taker) const;
   [[nodiscard]] std::uint64_t ready_word(std::size_t index) const {
     return free_.word(index) & committed_.word(index);
@@ -136,6 +138,8 @@ class RegionPool {
   bool commit_step();
   void apply_poison(Bytes memory) const;
 
+  // Handles and thread records outlive a Heap, and a larger one may have left more than this cap.
+  const std::size_t inherited_side_bytes_ = side_memory_bytes.get();
   RegionTable table_;
   const bool huge_pages_;
   const bool overwrites_;

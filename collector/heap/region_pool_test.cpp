@@ -34,6 +34,19 @@ TEST(RegionPool, StopsMutatorsShortOfTheCapAndTheCollectorAtIt) {
   EXPECT_FALSE(pool.commit_some());
 }
 
+TEST(RegionPool, IsChargedOnlyForSideMemoryThatIsAddedInItsLife) {
+  const std::size_t usual_capacity = RegionPool(settings()).capacity_bytes();
+  const SideVector<char> inherited(2 * kCap);
+  const RegionPool pool(settings());
+  EXPECT_EQ(pool.capacity_bytes(), usual_capacity);
+  const std::size_t at_start = pool.committed_bytes();
+  EXPECT_LT(at_start, kRegionBytes);
+
+  const SideVector<char> added(kCap / 4);
+  EXPECT_LT(pool.capacity_bytes(), usual_capacity - (kCap / 8));
+  EXPECT_EQ(pool.committed_bytes(), at_start + added.size());
+}
+
 TEST(RegionPool, LosesNothingToARequestThatItRefuses) {
   RegionPool pool(settings());
   const std::size_t all = pool.capacity_bytes() / kRegionBytes;

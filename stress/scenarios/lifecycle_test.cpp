@@ -89,6 +89,21 @@ TEST_P(Lifecycle, AChildForkedBetweenHeapsMayHaveItsOwn) {
   EXPECT_TRUE(ended_with(run_forked(use_a_heap), "exit 0"));
 }
 
+TEST_P(Lifecycle, ASmallHeapWorksAfterOneWhoseHandlesWouldFillIt) {
+  // In a child, since the handles stay until the process ends.
+  const Outcome outcome = run_forked([] {
+    {
+      const Heap large(options(64 * kMiB));
+      const Scope scope;
+      const std::vector<Root<Link>> roots(4 * kMiB / sizeof(void*), make_chain(0, 1));
+    }
+    const Heap small(options(4 * kMiB));
+    churn(8 * kMiB);
+    EXPECT_LE(small.stats().committed_bytes, 4 * kMiB);
+  });
+  EXPECT_TRUE(ended_with(outcome, "exit 0"));
+}
+
 // pebal/sgcl 2
 TEST_P(Lifecycle, EveryWayToExitInTheMiddleOfACycleGivesTheStatus) {
   std::vector<std::string> moments{"running"};
