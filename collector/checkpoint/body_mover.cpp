@@ -39,6 +39,25 @@ bool BodyMover::has_pin(const LargeArray& array) const {
   return is_found;
 }
 
+// In order of address, so that runs come free one by one. In any other order nearly every body
+// could be in two places before the first run did, and the mutators would find the heap full.
+BodyMover::Bodies BodyMover::choose_bodies(LargeArray* live, Patience patience) const {
+  Bodies chosen;
+  for (LargeArray* array = live; array != nullptr; array = array->next_live) {
+    const std::byte* body = array->forwarding.load().body();
+    const Region& region = table_.region_of(body);
+    if (!region.chosen_to_move) continue;
+    if (region.holds_pinned_body && patience == Patience::brief) continue;
+    try {
+      chosen.emplace_back(body, array);
+    } catch (const std::bad_alloc&) {
+      break;  // the rest wait for a later cycle
+    }
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 bool BodyMover::move(LargeArray* live, Patience patience, std::size_t reserve_bytes) {
   // Moving its neighbours would not free a pinned body's run. This look only saves work.
   for_each_pinned_array([this](const LargeArray& array) {
@@ -46,10 +65,7 @@ bool BodyMover::move(LargeArray* live, Patience patience, std::size_t reserve_by
   });
 
   bool all_finished = true;
-  for (LargeArray* array = live; array != nullptr; array = array->next_live) {
-    const Region& region = table_.region_of(array->forwarding.load().body());
-    if (!region.chosen_to_move) continue;
-    if (region.holds_pinned_body && patience == Patience::brief) continue;
+  for (const auto& [body, array] : choose_bodies(live, patience)) {
     // Finishing the batch frees its old bodies, which may make room.
     if (!try_add_to_batch(*array, reserve_bytes) && !batch_.empty()) {
       all_finished &= move_batch(patience);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <list>
+#include <utility>
 
 #include "collector/checkpoint/checkpoint.h"
 #include "collector/heap/region_pool.h"
@@ -29,6 +30,9 @@ class BodyMover {
  private:
   template <class Function>
   void for_each_pinned_array(Function function) const;
+
+  using Bodies = SideVector<std::pair<const std::byte*, LargeArray*>>;
+  Bodies choose_bodies(LargeArray* live, Patience patience) const;
 
   bool try_add_to_batch(LargeArray& array, std::size_t reserve_bytes);
   bool move_batch(Patience patience);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/runtime/runtime.h"
 #include "stress/scenarios/scenario.h"
 
 namespace tandem::scenarios {
@@ -150,6 +151,40 @@ void trace_move_and_drop_list(Heap& heap, std::size_t length) {
   EXPECT_EQ(heap.stats().live_bytes, 0U);
   EXPECT_GE(list_visits, length);
   EXPECT_LE(list_visits, length * (heap.stats().cycles - first_cycle)) << "more than once a cycle";
+}
+
+std::atomic<std::size_t> least_room;
+
+// On the collector's thread, when a batch has just taken its new bodies.
+void note_room(Point point) {
+  if (point != Point::body_tagged) return;
+  const detail::RegionPool& pool = detail::Runtime::current().parts.pool;
+  least_room = std::min(least_room.load(), pool.available_bytes(detail::Taker::mutator));
+}
+
+TEST_P(LargeObjects, MovesInAHeapOverHalfFullLeaveTheMutatorsRoom) {
+  if (!moves()) GTEST_SKIP() << "nothing moves";
+  for (const std::size_t bytes : {8 * kKiB, 32 * kKiB, 128 * kKiB}) {
+    Heap heap(options(24 * kMiB));
+    Root<Array<Member<Words>>> table;
+    const std::size_t count = 14 * kMiB / bytes;
+    {
+      const Scope scope;
+      table = make_array<Member<Words>>(count);
+    }
+    // Neighbours in memory are far apart in the table, and so in the order of marking.
+    for (std::size_t made = 0; made < count; ++made) {
+      const Scope scope;
+      table->set(made * 37 % count, make_pattern(made, bytes));
+    }
+    least_room = SIZE_MAX;
+    detail::point_hook = note_room;
+    heap.compact();
+    detail::point_hook = nullptr;
+    heap.collect();  // the collector has left the hook
+    EXPECT_NE(least_room, SIZE_MAX) << bytes;
+    EXPECT_GE(least_room, kMiB / 2) << bytes;
+  }
 }
 
 // Manishearth/rust-gc 161

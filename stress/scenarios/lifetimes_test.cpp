@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstddef>
 #include <latch>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <numeric>
@@ -261,6 +262,9 @@ TEST_P(Lifetimes, SoftValuesChurnWhileAPinnedBufferIsInALongRead) {
   });
 
   is_pinned.wait();
+  // Or an exception below would wait for the reader for ever.
+  const std::unique_ptr<int, void (*)(const int*)> hang_up(&ends[1],
+                                                           [](const int* end) { close(*end); });
 
   // Three times the cap, in constant use. A bad_alloc would fail the test.
   constexpr std::size_t kValueBytes = 32 * kKiB;
@@ -283,7 +287,7 @@ TEST_P(Lifetimes, SoftValuesChurnWhileAPinnedBufferIsInALongRead) {
   std::iota(words.begin(), words.end(), 99);
   EXPECT_EQ(write(ends[1], words.data(), kBufferBytes), ssize_t{kBufferBytes});
   reader.join();
-  for (const int end : ends) close(end);
+  close(ends[0]);
 }
 
 }  // namespace
