@@ -48,7 +48,8 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   const std::lock_guard lock(mutex_);
   const arch::Time now = arch::Clock::now();
   observe(now);
-  allocated_at_cycle_start_ = allocated_.get();
+  const std::size_t allocated_before = std::exchange(allocated_at_cycle_start_, allocated_.get());
+  const std::size_t added = saturating_subtract(allocated_at_cycle_start_, allocated_before);
   close_nursery();
   external_memory.added_since_cycle.set(0);
   // Or a program that outruns full cycles would never get the young ones that could keep up.
@@ -58,6 +59,7 @@ void Governor::begin_cycle(std::size_t spare_bytes) {
   running_ = {.start = now,
               .start_cpu_time = arch::thread_cpu_time(),
               .used_bytes = saturating_subtract(pool_.used_bytes(), spare_bytes),
+              .most_live_bytes = last_live_bytes_ + added,
               .paced_bytes = makes_way ? pacer_.reserve_before_nursery(available) : 0,
               .is_periodic = std::exchange(next_is_periodic_, false)};
   publish();
@@ -81,6 +83,7 @@ void Governor::end_cycle(std::size_t spare_bytes, std::size_t live_bytes,
                         .live_bytes = live_bytes,
                         .retained_bytes = retained,
                         .freed_bytes = saturating_subtract(cycle.used_bytes, retained),
+                        .dead_bytes = saturating_subtract(cycle.most_live_bytes, live_bytes),
                         .evacuated_bytes = evacuated_bytes,
                         .was_periodic = cycle.is_periodic,
                         .was_short = short_allocations_.get() != 0});

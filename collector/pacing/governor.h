@@ -62,6 +62,7 @@ class Governor {
     arch::Time start;
     arch::Duration start_cpu_time;
     std::size_t used_bytes;
+    std::size_t most_live_bytes;  // if nothing has died since the cycle before
     std::size_t paced_bytes;
     bool is_periodic;
   };
@@ -91,7 +92,7 @@ class Governor {
   arch::Duration young_start_cpu_time_{};
   arch::Time observed_at_;
   std::size_t observed_bytes_ = 0;
-  std::size_t allocated_at_cycle_start_ = 0;
+  std::size_t allocated_at_cycle_start_ = 0;  // and what young cycles have freed since
   std::optional<RunningCycle> running_;
   arch::Time last_cycle_end_;
   Tolerance last_tolerance_;  // what the last cycle was told

@@ -42,7 +42,8 @@ void Pacer::observe_allocation(std::size_t bytes, Seconds interval) {
 }
 
 void Pacer::observe_cycle(const Cycle& cycle) {
-  if (cycle.freed_bytes + cycle.evacuated_bytes >= kRegionBytes / 4) {
+  // Holes that are too small for the program are passed over, and so freed again in every sweep.
+  if (std::min(cycle.freed_bytes, cycle.dead_bytes) + cycle.evacuated_bytes >= kRegionBytes / 4) {
     vain_waits_ = 0;
   } else if (cycle.was_short) {
     vain_waits_ = std::min(vain_waits_ + 1, kVainWaitsBorne + 40);

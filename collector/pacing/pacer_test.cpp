@@ -168,6 +168,10 @@ TEST(Pacer, GivesUpAReserveThatWaitingDoesNotRefill) {
   for (int count = 0; count < 100; ++count) pacer.observe_cycle(cycle);
   EXPECT_EQ(pacer.reserve(), 0U);
   cycle.freed_bytes = kCapacity / 8;
+  cycle.dead_bytes = 0;  // the same holes as last time
+  pacer.observe_cycle(cycle);
+  EXPECT_EQ(pacer.reserve(), 0U);
+  cycle.dead_bytes = cycle.freed_bytes;
   pacer.observe_cycle(cycle);
   EXPECT_EQ(pacer.reserve(), whole);
 }

@@ -8,14 +8,19 @@
 namespace tandem::detail {
 namespace {
 
-// A large request gives up on the open regions after this many, unless the pool is empty.
+// A large request gives up on the open regions after this many, unless the pool is low.
 constexpr std::size_t kOpenRegionsTried = 4;
+
+// These are taken only when no hole serves. Once they are gone, a thread that also needs another
+// space waits for a cycle after each allocation, however many holes are left.
+constexpr std::size_t kLastRegions = 4;
 
 }  // namespace
 
 LineSpace::Carved LineSpace::carve(const Request& request) {
-  if (pool_.available_bytes(request.taker) != 0) {
-    if (const Bytes memory = carve_open(request); !memory.empty()) return {memory};
+  const bool is_low = pool_.available_bytes(request.taker) <= kLastRegions * kRegionBytes;
+  if (const Bytes memory = is_low ? search_open(request) : carve_open(request); !memory.empty()) {
+    return {memory};
   }
 
   const std::size_t shortest = divide_up(request.least_bytes, kRegionBytes);
@@ -44,7 +49,7 @@ Bytes LineSpace::carve_open(const Request& request) {
   return {};
 }
 
-// With the pool empty. The regions that do not serve go back: smaller requests have nothing else.
+// With the pool nearly empty. The regions that do not serve go back: smaller requests have nothing else.
 Bytes LineSpace::search_open(const Request& request) {
   IndexStack misfits;
   Bytes memory;

@@ -1,0 +1,35 @@
+#include "collector/spaces/body_space.h"
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+
+namespace tandem::detail::body_space_test {
+
+TEST(BodySpace, LeavesTheLastRegionsToOtherSpacesWhileAHoleServes) {
+  constexpr std::size_t kCap = std::size_t{8} << 20;
+  constexpr std::size_t kLarge = std::size_t{30} << 10;
+  constexpr std::size_t kSmall = std::size_t{20} << 10;  // no hole beside the large ones fits it
+  constexpr std::size_t kRegions = 10;
+  RegionPool pool(
+      {.cap_bytes = kCap, .address_space_bytes = kCap, .huge_pages = false, .poison = false});
+  BodySpace space(pool);
+  const auto allocate = [&](std::size_t bytes) {
+    return space.allocate(bytes, Contents::arbitrary, Colour::from_space, Taker::mutator);
+  };
+
+  // The first region keeps one body, and the sweep lists it behind the full ones.
+  constexpr std::size_t kInRegion = kRegionBytes / kLarge;
+  for (std::size_t made = 0; made < kRegions * kInRegion; ++made) {
+    const std::byte* body = allocate(kLarge);
+    if (made >= kInRegion - 1) BodySpace::mark(pool.table(), body, kLarge);
+  }
+  MoveChoice choice = MoveChoice::nothing();
+  space.sweep(choice);
+  while (pool.available_bytes(Taker::mutator) > kRegionBytes) pool.take(1, Taker::mutator);
+
+  EXPECT_NE(allocate(kSmall), nullptr);
+  EXPECT_EQ(pool.available_bytes(Taker::mutator), kRegionBytes);
+}
+
+}  // namespace tandem::detail::body_space_test
