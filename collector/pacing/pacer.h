@@ -21,9 +21,9 @@ class Pacer {
     std::size_t retained_bytes = 0;  // in use at its end, less what was allocated during it
     std::size_t freed_bytes = 0;
     std::size_t dead_bytes = SIZE_MAX;  // about this much has died since the cycle before
-    std::size_t evacuated_bytes = 0;  // of regions that the next cycle can free
-    bool was_periodic = false;        // started by the passing of time, not by allocation
-    bool was_short = false;           // threads were waiting for admission
+    std::size_t evacuated_bytes = 0;    // of regions that the next cycle can free
+    bool was_periodic = false;          // started by the passing of time, not by allocation
+    bool was_short = false;             // threads were waiting for admission
   };
 
   explicit Pacer(std::size_t capacity_bytes) { last_.capacity_bytes = capacity_bytes; }

@@ -49,7 +49,8 @@ Bytes LineSpace::carve_open(const Request& request) {
   return {};
 }
 
-// With the pool nearly empty. The regions that do not serve go back: smaller requests have nothing else.
+// With the pool nearly empty. The regions that do not serve go back: smaller requests have nothing
+// else.
 Bytes LineSpace::search_open(const Request& request) {
   IndexStack misfits;
   Bytes memory;
