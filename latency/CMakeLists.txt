@@ -40,11 +40,12 @@ add_subdirectory(ports)
 
 add_executable(tandem-latency
   command_line.cpp main.cpp settings.cpp
-  managers/boehm.cpp managers/huge_page_arena.cpp managers/jemalloc.cpp managers/managers.cpp
-  managers/movers.cpp managers/reclaimers.cpp managers/tandem.cpp)
+  managers/boehm.cpp managers/huge_page_arena.cpp managers/jemalloc.cpp
+  managers/loaded_malloc.cpp managers/managers.cpp managers/movers.cpp
+  managers/reclaimers.cpp managers/tandem.cpp)
 target_link_libraries(tandem-latency PRIVATE
   tandem_latency_comparison tandem_latency_ports tandem::tandem CLI11::CLI11 PkgConfig::jemalloc
-  PkgConfig::libgc PkgConfig::TANDEM_URCU)
+  PkgConfig::libgc PkgConfig::TANDEM_URCU ${CMAKE_DL_LIBS})
 
 # These two are never timed, and optimising their libraries' templates is most of the build.
 set_source_files_properties(command_line.cpp report/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
@@ -84,6 +85,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
 endif()
 if(TANDEM_PLAIN_BUILD)
   list(APPEND cases full_size_checksums goals missing_peers)
+  list(APPEND managers mimalloc tcmalloc)
   foreach(peer zgc shenandoah shenandoah-gen g1 go)
     add_end_to_end_test(checksums_on_${peer} peer -DMANAGER=${peer})
     set_tests_properties(Latency.checksums_on_${peer}

@@ -4,7 +4,7 @@
 
 #include "latency/goals/table.h"
 #include "latency/managers/managers.h"
-#include "latency/ports/programs.h"
+#include "latency/ports/comparison.h"
 #include "latency/settings.h"
 
 namespace tandem::latency {
@@ -33,7 +33,7 @@ CLI::Validator between(Number least, Number most) {
 
 // Comes after the other options, so that it can refuse those that mean nothing to it.
 void add_ports_command(CLI::App& app, Settings& settings) {
-  const std::vector<std::string> programs = names_of(ports::all_programs());
+  const std::vector<std::string> programs = names_of(ports::compared_programs());
   CLI::App* command = app.add_subcommand(
       "ports", "Compare five ordinary programs with their ports: lines changed, CPU and RSS");
   command->add_option("programs", settings.programs, "Default: all")
@@ -43,8 +43,8 @@ void add_ports_command(CLI::App& app, Settings& settings) {
       fmt::format("It also takes --repeat, --shrink, --time-limit and --output.\n\nPrograms:\n  {}",
                   fmt::join(programs, " ")));
   command->callback([&] {
-    for (const char* name :
-         {"workloads", "--managers", "--full", "--goals", "--seconds", "--rate", "--threads"}) {
+    for (const char* name : {"workloads", "--managers", "--full", "--goals", "--seconds", "--rate",
+                             "--threads", "--one-core"}) {
       if (app.count(name) > 0) throw CLI::ExcludesError("ports", name);
     }
     settings.ports = true;
@@ -84,6 +84,8 @@ std::variant<Settings, int> parse_command_line(int argc, const char* const* argv
       ->check(between<std::int64_t>(0, 1'000'000'000));
   app.add_option("--threads", settings.threads, "Threads, each with its own copy of the workload")
       ->check(between(1, 1024));
+  app.add_flag("--one-core", settings.one_core,
+               "Give a run one core for each of those threads, and none to spare");
   app.add_option("--repeat", settings.repeat, "Run each row this many times, and report medians")
       ->check(between(1, 100));
   app.add_option("--shrink", settings.shrink,

@@ -31,7 +31,7 @@ set(passed "Every run finished and passed its checks")
 set(quick --shrink 256 --seconds 0.02)
 
 if(CASE STREQUAL "every_workload")
-  expect(0 "${passed}" --full --managers ${MANAGER} --threads 2 ${quick})
+  expect(0 " ${MANAGER} +[0-9].*${passed}" --full --managers ${MANAGER} --threads 2 ${quick})
 elseif(CASE STREQUAL "full_size_checksums")
   expect(0 "${passed}" ring trees trees-kept bigarray-1m shared-readers chase
          --managers jemalloc,liburcu --seconds 0.001)
@@ -40,8 +40,8 @@ elseif(CASE STREQUAL "peer")
          --managers ${MANAGER} --threads 2 ${quick})
   if(text MATCHES "${MANAGER} is skipped")
     message(NOTICE "${CMAKE_MATCH_0}")
-  elseif(MANAGER MATCHES "g1|go")  # Several windows and an open loop, once in each language.
-    expect(0 "ring@open +${MANAGER} +[1-9].*${passed}" --goals ring --rows tail --repeat 2
+  elseif(MANAGER MATCHES "g1|go")  # An open loop, once in each language.
+    expect(0 "ring@open +${MANAGER} +[1-9].*${passed}" --goals ring --rows tail --repeat 1
            --managers tandem,${MANAGER} ${quick})
   endif()
 elseif(CASE STREQUAL "missing_peers")
@@ -50,16 +50,23 @@ elseif(CASE STREQUAL "missing_peers")
   expect(0 "ring +jemalloc.*zgc is skipped: it needs a JDK.*go is skipped: it needs Go.*${passed}"
          ring --managers jemalloc,zgc,go ${quick})
 elseif(CASE STREQUAL "goals")
-  string(JOIN ": [^\n]*[0-9]  +[<>]= .*" rows
-         rate collectors readers chase tail admission scale copy cycle memory guarantee "${passed}")
-  expect(0 "median of 2 runs.*${rows}" --goals --repeat 2 --shrink 256 --seconds 0.005
-         --managers jemalloc-huge,atomic-shared_ptr,liburcu,boehm,tandem --output "${output}")
+  expect(0 "median of 2 runs.*${passed}" --goals --repeat 2 --shrink 256 --seconds 0.005
+         --managers jemalloc-huge,mimalloc,tcmalloc,atomic-shared_ptr,liburcu,boehm,tandem
+         --output "${output}")
+  foreach(row rate cpu rss uncapped one-core collectors readers chase tail admission scale copy cycle
+              memory guarantee)
+    if(NOT text MATCHES " ${row}: [^\n]*[0-9]  +[<>]= ")
+      message(FATAL_ERROR "the row ${row} is missing:\n${text}")
+    endif()
+  endforeach()
   file(READ "${output}/goals.png" magic LIMIT 4 HEX)
   if(text MATCHES " none " OR NOT magic STREQUAL "89504e47")
     message(FATAL_ERROR "a goal has no figure, or the plot is malformed:\n${text}")
   endif()
-  expect_json("1.0" goals 0 at_least)
+  expect_json("3.5" goals 1 at_least)
   expect_json("[1-9][0-9.]*" rows 0 runs 1 operations)
+  expect(0 "ring +plans: rate over tandem-[a-z-]*moving's +[0-9].*${passed}" --goals ring --rows plans
+         --managers tandem,tandem-moving,tandem-non-moving --one-core --repeat 1 ${quick})
 elseif(CASE STREQUAL "files")
   expect(0 "median of 2 runs" ring frag --managers jemalloc,shared_ptr --repeat 2 --rate 1000
          ${quick} --output "${output}")
@@ -76,13 +83,14 @@ elseif(CASE STREQUAL "files")
   endif()
 elseif(CASE STREQUAL "ports")
   string(JOIN " +[1-9][0-9][0-9] +[+][1-9][0-9]* -[1-9][^\n]*\n+" rows
-         interpreter json graph observers order_book "Every port gave its original's results")
-  expect(0 "${rows}" --output "${output}" ports --shrink 512)
+         interpreter json graph observers order_book small_scopes)
+  expect(0 "${rows}.*small_long_scope +peak RSS.*geometric mean.*Every port gave its original's"
+         --output "${output}" ports --shrink 512)
   set(json_file ports.json)
   expect_json("order_book" programs 4 program)
   expect_json("[1-9][0-9]*" programs 4 lines_added)
   expect_json("[1-9][0-9.]*" programs 4 ported median peak_rss_mib)
-  expect(0 "median of 2 runs.*cycles\njson [^\n]*\n\nEvery" ports json --shrink 1024 --repeat 2)
+  expect(0 "median of 2 runs.*cycles\njson [^\n]*\n\nTandem's goals" ports json --shrink 1024 --repeat 2)
   expect(1 "FAILED: json, the original: timed out" ports json --time-limit 0.001)
 elseif(CASE STREQUAL "failed_run")
   expect(1 "FAILED: cache on jemalloc: timed out" cache --managers jemalloc --seconds 0.001

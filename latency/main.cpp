@@ -63,7 +63,7 @@ int run_goals(const Settings& settings, const Schedule& schedule) {
 
 int run_ports(const Settings& settings, const Schedule& schedule) {
   std::vector<ports::Comparison> comparisons;
-  for (const ports::Program& program : ports::all_programs()) {
+  for (const ports::Program& program : ports::compared_programs()) {
     if (settings.programs.empty() || std::ranges::count(settings.programs, program.name) > 0) {
       comparisons.push_back(ports::compare(program, settings.shrink, schedule));
     }

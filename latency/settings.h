@@ -24,6 +24,7 @@ struct Settings {
   std::optional<double> seconds{};
   std::optional<std::uint64_t> rate{};
   unsigned threads = 1;
+  bool one_core = false;
   std::optional<unsigned> repeat{};
   unsigned shrink = 1;
   double time_limit = 120;
@@ -35,7 +36,8 @@ struct Settings {
                        .rate = rate.value_or(workload.rate),
                        .stall_threshold = workload.stall_threshold},
             .threads = threads,
-            .halvings = static_cast<unsigned>(std::countr_zero(shrink))};
+            .halvings = static_cast<unsigned>(std::countr_zero(shrink)),
+            .one_core = one_core};
   }
 };
 

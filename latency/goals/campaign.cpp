@@ -20,11 +20,15 @@ const Workload& workload_named(std::string_view name) {
 }  // namespace
 
 Campaign::Campaign(const Settings& settings, std::vector<const Manager*> managers)
-    : settings_(settings), peers_(std::move(managers)) {
-  for (const Manager* manager : peers_) {
-    if (manager->is_tandem()) tandems_.push_back(manager);
+    : settings_(settings), managers_(std::move(managers)) {
+  // Unless they were named, the other plans are there only as the default plan's rivals.
+  for (const Manager* manager : managers_) {
+    if (!manager->is_tandem()) {
+      peers_.push_back(manager);
+    } else if (manager->name == kTandem || !settings.managers.empty()) {
+      tandems_.push_back(manager);
+    }
   }
-  std::erase_if(peers_, [](const Manager* manager) { return manager->is_tandem(); });
   for (const Comparison& comparison : goal_table()) consider(comparison);
   if (comparisons_.empty() || tandems_.empty()) {
     throw std::invalid_argument(
@@ -38,7 +42,7 @@ void Campaign::consider(const Comparison& comparison) {
   if (!settings_.workloads.empty() && !contains(settings_.workloads, comparison.trial.workload)) {
     return;
   }
-  std::vector<const Manager*> rivals = peers_;
+  std::vector<const Manager*> rivals = managers_;
   std::erase_if(rivals, [&](auto* peer) { return !contains(comparison.rivals, peer->name); });
   if (rivals.empty() && !comparison.rivals.empty()) return;
 
@@ -78,6 +82,8 @@ void Campaign::add_rows(const Entry& entry) {
     spec.window.rate = settings_.rate.value_or(half_of_best_rate(entry.trial.pace, rows_));
   }
   if (entry.workload.shares_index()) spec.threads = std::max(spec.threads, 2U);
+  spec.caps_heap = entry.trial.load != Load::uncapped;
+  spec.one_core |= entry.trial.load == Load::one_core;
   spec.times_collector = std::ranges::any_of(comparisons_, [&](const Comparison& comparison) {
     return (comparison.trial == entry.trial || comparison.baseline == entry.trial) &&
            (comparison.quantity == Quantity::cycle_time ||
@@ -90,12 +96,15 @@ void Campaign::add_rows(const Entry& entry) {
   }
 }
 
-void Campaign::run(Schedule schedule) {
-  schedule.share_set_up = true;
+void Campaign::run(const Schedule& schedule) {
   for (const bool open : {false, true}) {
     const std::size_t done = rows_.size();
-    for (const Entry& entry : entries_) {
-      if (entry.trial.pace.empty() != open) add_rows(entry);
+    // The runs that are compared follow one another closely, and so meet the same machine.
+    for (const Workload& workload : all_workloads()) {
+      for (const Entry& entry : entries_) {
+        if (entry.trial.workload == workload.name && entry.trial.pace.empty() != open)
+          add_rows(entry);
+      }
     }
     run_rows(std::span(rows_).subspan(done), schedule);
   }
@@ -106,6 +115,7 @@ std::vector<Goal> Campaign::goals() const {
   for (const Comparison& comparison : comparisons_) {
     for (const Manager* tandem : tandems_) {
       if (!tandem->runs(workload_named(comparison.trial.workload))) continue;
+      if (contains(comparison.rivals, tandem->name)) continue;
       goals.push_back(judge(comparison, tandem->name, rows_));
     }
   }

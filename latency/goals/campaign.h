@@ -17,7 +17,7 @@ class Campaign {
   Campaign(const Settings& settings, std::vector<const Manager*> managers);
 
   // The closed loops go first, since they set the pace of the open ones.
-  void run(Schedule schedule);
+  void run(const Schedule& schedule);
 
   // They point into this object.
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
@@ -38,7 +38,8 @@ class Campaign {
   void add_rows(const Entry& entry);
 
   const Settings& settings_;
-  std::vector<const Manager*> tandems_;
+  std::vector<const Manager*> managers_;
+  std::vector<const Manager*> tandems_;  // Those that are judged.
   std::vector<const Manager*> peers_;
   std::vector<Comparison> comparisons_;
   std::deque<Entry> entries_;

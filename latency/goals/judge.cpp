@@ -13,11 +13,18 @@ namespace {
 // What a process may keep after compact() whatever its live data.
 constexpr double kFixedMib = 32;
 
+// An empty loop shows own stalls this long on a virtual machine, so shorter ones prove nothing.
+constexpr double kStallFloorMicros = 100;
+
 std::string_view words_for(Quantity quantity) {
   constexpr std::array kWords = {"rate",
+                                 "CPU an operation",
+                                 "peak RSS",
                                  "p99.99",
                                  "worst own stall",
-                                 "admission waits, in all windows",
+                                 "slowest operation, in ms",
+                                 "least share of any 2 ms",
+                                 "admission waits, in all runs",
                                  "rate of allocation over the sustainable one",
                                  "rate of copying over memcpy's",
                                  "time of a cycle",
@@ -31,10 +38,15 @@ Figure read_quantity(Quantity quantity, const Row* row) {
   const Figures medians = medians_of(*row);
   switch (quantity) {
     case Quantity::rate: return medians.operations_per_second;
+    case Quantity::cpu: return medians.cpu_per_operation_us;
+    case Quantity::peak_rss: return medians.peak_rss_mib;
+    case Quantity::slowest_operation: return ratio(medians.max_us, 1000);
+    case Quantity::utilisation: return medians.wall_mmu_2ms;
     case Quantity::p99_99: return medians.p99_99_us;
     case Quantity::own_stall:
       // A row with no own stall has only shown that its worst is below the threshold.
-      return std::max(medians.own_max_us.value_or(0), to_micros(row->spec.window.stall_threshold));
+      return std::max({medians.own_max_us.value_or(0), to_micros(row->spec.window.stall_threshold),
+                       kStallFloorMicros});
     case Quantity::rss_unasked: return ratio(medians.end_rss_mib, medians.live_mib);
     case Quantity::rss_compacted:
       if (!medians.released_rss_mib) return std::nullopt;
@@ -65,7 +77,7 @@ std::pair<Figure, std::string_view> best_rival(const Comparison& comparison,
 }  // namespace
 
 std::string name_of(const Trial& trial) {
-  constexpr std::array kSuffixes = {"", "@tight", "@open", "@safe"};
+  constexpr std::array kSuffixes = {"", "@tight", "@uncapped", "@one-core", "@open", "@safe"};
   return std::string(trial.workload) + kSuffixes.at(static_cast<std::size_t>(trial.load));
 }
 

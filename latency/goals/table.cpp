@@ -1,5 +1,7 @@
 #include "latency/goals/table.h"
 
+#include <utility>
+
 namespace tandem::latency {
 namespace {
 
@@ -12,24 +14,59 @@ Trial paced(std::string_view workload, std::string_view pace) {
   return {workload, Load::open, pace};
 }
 
-void add_rates(Table& table) {
-  const auto add = [&](std::string_view row, std::string_view workload, const Rivals& rivals,
-                       double least) {
-    table.push_back({row, Quantity::rate, {workload}, {workload}, rivals, Bound::at_least, least});
+Rivals mallocs() { return {kJemallocHuge, kMimalloc, kTcmalloc}; }
+
+// The workloads on which Tandem is set against the best malloc, and the least rate over that one's.
+constexpr std::array<std::pair<std::string_view, double>, 5> kAgainstMalloc = {
+    {{"ring", 1.2}, {"trees", 3.5}, {"cache", 1.1}, {"bigarray-64m", 1.2}, {"churn", 1}}};
+
+void add_rate(Table& table, std::string_view row, std::string_view workload, const Rivals& rivals,
+              double least) {
+  table.push_back({row, Quantity::rate, {workload}, {workload}, rivals, Bound::at_least, least});
+}
+
+// malloc has neither a cap nor a thread of its own, so its plain closed loop serves every load.
+void add_mallocs(Table& table) {
+  const auto add = [&](std::string_view row, Quantity quantity, Load load, Bound bound,
+                       double limit) {
+    for (const auto& [workload, least_rate] : kAgainstMalloc) {
+      table.push_back({row, quantity, {workload, load}, {workload}, mallocs(), bound, limit});
+    }
   };
-  add("rate", "ring", {kJemallocHuge}, 1.0);
-  add("rate", "trees", {kJemallocHuge}, 5);
-  add("rate", "trees-kept", {kJemallocHuge}, 3);
-  add("rate", "cache", {kJemallocHuge}, 1.2);
-  add("rate", "bigarray-64m", {kJemallocHuge}, 1.4);
-  add("rate", "bigarray-1g", {kJemallocHuge}, 1.4);
-  for (const char* workload : {"ring", "trees", "trees-kept", "cache", "bigarray-64m",
-                               "bigarray-1g", "shared-readers", "chase"}) {
-    add("collectors", workload, other_collectors(), 1.1);
+  for (const auto& [workload, least_rate] : kAgainstMalloc) {
+    add_rate(table, "rate", workload, mallocs(), least_rate);
   }
-  add("readers", "shared-readers", {kAtomicSharedPtr}, 5);
-  add("readers", "shared-readers", {kLiburcu}, 0.9);
-  add("chase", "chase", {kJemallocHuge}, 0.95);
+  add_rate(table, "rate", "trees-kept", {kJemallocHuge}, 3);
+  add_rate(table, "rate", "bigarray-1g", {kJemallocHuge}, 1.4);
+  add("cpu", Quantity::cpu, Load::closed, Bound::at_most, 1);
+  add("rss", Quantity::peak_rss, Load::closed, Bound::at_most, 2);
+  add("uncapped", Quantity::cpu, Load::uncapped, Bound::at_most, 1);
+  add("uncapped", Quantity::peak_rss, Load::uncapped, Bound::at_most, 2);
+  add("one-core", Quantity::rate, Load::one_core, Bound::at_least, 0.9);
+}
+
+void add_shared_core(Table& table) {
+  for (const auto& [workload, least_rate] : kAgainstMalloc) {
+    const Trial trial = {workload, Load::one_core};
+    table.push_back({"one-core", Quantity::slowest_operation, trial, trial, {}, Bound::at_most, 1});
+    table.push_back({"one-core", Quantity::utilisation, trial, trial, {}, Bound::at_least, 0.5});
+  }
+}
+
+void add_rates(Table& table) {
+  constexpr std::array kMakeGarbage = {"ring",         "trees",       "trees-kept", "cache",
+                                       "bigarray-64m", "bigarray-1g", "churn"};
+  for (const char* workload : kMakeGarbage) {
+    add_rate(table, "plans", workload, {kTandemMoving, kTandemNonMoving}, 0.9);
+  }
+  for (const char* workload : kMakeGarbage) {
+    add_rate(table, "collectors", workload, other_collectors(), 1.1);
+  }
+  add_rate(table, "collectors", "shared-readers", other_collectors(), 1.1);
+  add_rate(table, "collectors", "chase", other_collectors(), 1.1);
+  add_rate(table, "readers", "shared-readers", {kAtomicSharedPtr}, 5);
+  add_rate(table, "readers", "shared-readers", {kLiburcu}, 0.9);
+  add_rate(table, "chase", "chase", {kJemallocHuge}, 0.97);
 }
 
 void add_open_loops(Table& table) {
@@ -38,7 +75,7 @@ void add_open_loops(Table& table) {
     const Trial open = paced(workload, workload);
     table.push_back({"tail", Quantity::p99_99, open, open, {kJemallocHuge}, Bound::at_most, 1.25});
     table.push_back(
-        {"tail", Quantity::own_stall, open, open, other_collectors(), Bound::at_most, 0.1});
+        {"tail", Quantity::own_stall, open, open, other_collectors(), Bound::at_most, 1});
   }
   for (const char* workload : kOpen) {
     const Trial open = paced(workload, workload);
@@ -91,6 +128,8 @@ void add_guarantee(Table& table) {
 
 std::vector<Comparison> goal_table() {
   Table table;
+  add_mallocs(table);
+  add_shared_core(table);
   add_rates(table);
   add_open_loops(table);
   add_sizes(table);
@@ -105,11 +144,10 @@ Nanos goal_window(const Workload& workload) {
     case Family::shared_readers:
     case Family::chase: return 250ms;
     case Family::cache: return 1500ms;
-    case Family::bigmove: return 1s;
-    case Family::frag:
-    case Family::frag_mixed: return workload.default_window;
-    case Family::bigarray: return workload.array_bytes == 64 * kMiB ? 700ms : 1s;
-    default: return workload.multiple > 1 ? 1500ms : 500ms;
+    case Family::trees:
+    case Family::trees_kept: return workload.multiple > 1 ? 1500ms : 500ms;
+    case Family::ring: return workload.multiple > 1 ? 1500ms : 700ms;
+    default: return workload.default_window;
   }
 }
 

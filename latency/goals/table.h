@@ -13,18 +13,20 @@
 namespace tandem::latency {
 
 // The names by which --rows chooses among the comparisons.
-inline constexpr std::array<std::string_view, 11> kGoalRows = {
-    "rate",  "collectors", "readers", "chase",  "tail",     "admission",
-    "scale", "copy",       "cycle",   "memory", "guarantee"};
+inline constexpr std::array<std::string_view, 16> kGoalRows = {
+    "rate",  "cpu",  "rss",       "uncapped", "one-core", "plans", "collectors", "readers",
+    "chase", "tail", "admission", "scale",    "copy",     "cycle", "memory",     "guarantee"};
 
 inline constexpr std::array<std::string_view, 6> kOtherCollectors = {
     kBoehm, "zgc", "shenandoah", kGenerationalShenandoah, "g1", "go"};
 
 enum class Load : std::uint8_t {
   closed,
-  tight,  // A closed loop, in a heap of 1.5 times the live data instead of 2.5.
-  open,   // At half of the best peer's closed-loop rate on the workload `pace`.
-  safe,   // Open, at 70% of the rate that Tandem calls sustainable in the closed loop.
+  tight,     // A closed loop, in a heap of 1.5 times the live data instead of 2.5.
+  uncapped,  // A closed loop, with Tandem's default options.
+  one_core,  // A closed loop, with no core to spare for the collector.
+  open,      // At half of the best peer's closed-loop rate on the workload `pace`.
+  safe,      // Open, at 70% of the rate that Tandem calls sustainable in the closed loop.
 };
 
 // A workload under a load.
@@ -39,9 +41,13 @@ struct Trial {
 // What is compared. The best manager has the highest rate, and the lowest of the others.
 enum class Quantity : std::uint8_t {
   rate,
+  cpu,  // Of all threads, for one operation.
+  peak_rss,
   p99_99,
   own_stall,
-  admission_waits,    // Is no ratio.
+  slowest_operation,  // This and the next two are no ratios.
+  utilisation,
+  admission_waits,
   sustainable_share,  // Is a ratio within one run.
   copy_rate,          // Is a ratio within one run.
   cycle_time,

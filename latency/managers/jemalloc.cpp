@@ -9,7 +9,7 @@
 #include "latency/managers/drive.h"
 #include "latency/managers/huge_page_arena.h"
 #include "latency/managers/managers.h"
-#include "latency/managers/native.h"
+#include "latency/managers/owning.h"
 
 namespace tandem::latency {
 namespace {
@@ -46,29 +46,9 @@ struct Shared {
 };
 
 template <class Ownership>
-class Jemalloc final : public NativeManager<Ownership::template Pointer> {
-  using Base = NativeManager<Ownership::template Pointer>;
-
+class Jemalloc final : public OwningManager<Ownership> {
  public:
   using Attachment = HugePageArena;
-  template <class T>
-  using Array = typename Base::template Array<T>;
-
-  template <class T>
-  static auto make() {
-    return Ownership::template make<T>();
-  }
-
-  static auto make_words(Word size, auto fill) {
-    auto words = Ownership::template make_for_overwrite<typename Base::Words>(size);
-    fill(words.get());
-    return words;
-  }
-
-  template <class T>
-  static auto make_array(Word size) {
-    return Ownership::template make<Array<T>>(size);
-  }
 
   void release_memory() override {
     const std::string purge = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";

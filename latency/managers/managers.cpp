@@ -56,14 +56,16 @@ constexpr Manager kReference = {"reference", false, has_checksum, measure_refere
 constexpr std::array kManagers = {
     Manager{kJemalloc, true, shares_nothing, measure_jemalloc},
     Manager{kJemallocHuge, false, shares_nothing, measure_jemalloc_huge},
+    Manager{kMimalloc, false, shares_nothing, measure_mimalloc, prepare_mimalloc},
+    Manager{kTcmalloc, false, shares_nothing, measure_tcmalloc, prepare_tcmalloc},
     Manager{"shared_ptr", false, shares_nothing, measure_shared_ptr},
     Manager{kAtomicSharedPtr, true, shares_index, measure_atomic_shared_ptr},
     Manager{kLiburcu, true, shares_index, measure_liburcu},
     Manager{kBoehm, true, has_checksum, measure_boehm},
     Manager{kTandem, true, does_work, on_default_plan},
-    Manager{"tandem-moving", false, does_work, on_plan<Plan::moving>},
+    Manager{kTandemMoving, false, does_work, on_plan<Plan::moving>},
     Manager{"tandem-generational", false, does_work, on_plan<Plan::generational>},
-    Manager{"tandem-non-moving", false, has_checksum, on_plan<Plan::non_moving>},
+    Manager{kTandemNonMoving, false, has_checksum, on_plan<Plan::non_moving>},
     Manager{"blocking-copy", true, moves_array, measure_blocking_moves},
 };
 

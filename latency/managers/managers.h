@@ -18,9 +18,15 @@ const Manager& no_manager();
 // What gives the checksums of shrunk workloads.
 const Manager& reference_manager();
 
+// Whether that library is installed, and works.
+Readiness prepare_mimalloc();
+Readiness prepare_tcmalloc();
+
 // Each of these starts its manager, and so may be called once in a process.
 Measurement measure_jemalloc(const RunSpec& spec);
 Measurement measure_jemalloc_huge(const RunSpec& spec);
+Measurement measure_mimalloc(const RunSpec& spec);
+Measurement measure_tcmalloc(const RunSpec& spec);
 Measurement measure_shared_ptr(const RunSpec& spec);
 Measurement measure_atomic_shared_ptr(const RunSpec& spec);
 Measurement measure_liburcu(const RunSpec& spec);

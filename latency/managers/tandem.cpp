@@ -1,7 +1,6 @@
 #include <tandem/tandem.h>
 
 #include <type_traits>
-#include <utility>
 
 #include "latency/managers/drive.h"
 #include "latency/managers/drive_shared.h"
@@ -73,7 +72,7 @@ class TandemManager final : public Subject {
 
   // The first call lets a cycle that is under way finish.
   void time_collector(Measurement& window) override {
-    if (!std::exchange(settled_, true)) heap_.collect();
+    heap_.collect();
     const Nanos start = monotonic_now();
     heap_.collect();
     window.cycle_time = monotonic_now() - start;
@@ -81,7 +80,6 @@ class TandemManager final : public Subject {
 
  private:
   Heap heap_;
-  bool settled_ = false;
 };
 
 }  // namespace

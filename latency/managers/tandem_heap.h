@@ -8,7 +8,7 @@ namespace tandem::latency {
 
 inline Options heap_options(const RunSpec& spec, Plan plan) {
   Options options;
-  options.max_heap_bytes = spec.heap_bytes();
+  if (spec.caps_heap) options.max_heap_bytes = spec.heap_bytes();
   options.plan = plan;
   return options;
 }

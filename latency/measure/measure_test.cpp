@@ -206,9 +206,9 @@ TEST(Window, ClosedLoopCountsAStallOnce) {
   const Recording recording = run_with_one_slow_operation(0, 10, 10ms);
   EXPECT_EQ(count_above(recording.latency, 150us), 1);
   EXPECT_NEAR(recording.operations_per_second, 9000, 20);
-  EXPECT_EQ(recording.own_mmu[1], 0.0);
-  EXPECT_NEAR(recording.own_mmu[2].value_or(-1), 0.9, 0.001);
-  EXPECT_EQ(recording.own_mmu[3], std::nullopt);
+  EXPECT_EQ(recording.own_mmu[2], 0.0);
+  EXPECT_NEAR(recording.own_mmu[3].value_or(-1), 0.9, 0.001);
+  EXPECT_EQ(recording.own_mmu[4], std::nullopt);
 }
 
 TEST(Window, OpenLoopChargesAStallToEveryOperationThatItDelays) {
@@ -245,7 +245,7 @@ TEST(Window, ThreadsMergeToTheSumOfRatesAndTheLowestMmu) {
   merged.merge(run_with_one_slow_operation(1000, 10, 5ms));
   merged.merge(run_with_one_slow_operation(1000, 10, 2ms));
   EXPECT_NEAR(merged.operations_per_second, 2000, 1);
-  EXPECT_NEAR(merged.own_mmu[1].value_or(-1), 0.5, 0.001);
+  EXPECT_NEAR(merged.own_mmu[2].value_or(-1), 0.5, 0.001);
 }
 
 }  // namespace

@@ -18,9 +18,9 @@ struct Window {
   Nanos stall_threshold{};
 };
 
-inline constexpr std::array<Nanos, 4> kMmuWindows = {
-    std::chrono::milliseconds(1), std::chrono::milliseconds(10), std::chrono::milliseconds(100),
-    std::chrono::seconds(1)};
+inline constexpr std::array<Nanos, 5> kMmuWindows = {
+    std::chrono::milliseconds(1), std::chrono::milliseconds(2), std::chrono::milliseconds(10),
+    std::chrono::milliseconds(100), std::chrono::seconds(1)};
 
 using MmuCurve = std::array<std::optional<double>, kMmuWindows.size()>;
 

@@ -10,11 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(PeerOutput, IsMergedOverThreadsAndKeptApartByWindow) {
-  Measurement first;
-  const RunSpec spec = {
-      .window = {.stall_threshold = 50us}, .threads = 2, .earlier_windows = &first, .windows = 2};
-  const Measurement last = parse_peer_output(spec, R"(A warning from the runtime
+TEST(PeerOutput, IsMergedOverThreads) {
+  const RunSpec spec = {.window = {.stall_threshold = 50us}, .threads = 2};
+  const Measurement run = parse_peer_output(spec, R"(A warning from the runtime
 bucket 31 99
 bucket 70000 1
 stall 1000 70000 60000 4000
@@ -22,25 +20,19 @@ thread 1000000000 0
 bucket 31 50
 thread 500000000 7
 window 1000 1500 2 3 4 5
-bucket 40 1
-thread 1000000000 0
-thread 1000000000 0
-window 1000 1000 0 0 6 7
 result 18446744073709551615 8
 result 18446744073709551615 8
 )");
-  EXPECT_EQ(first.recording.operations_per_second, 200);
-  EXPECT_EQ(first.recording.latency.max(), 70us);
-  EXPECT_EQ(first.recording.own_stalls.max(), 60us);
-  EXPECT_EQ(first.recording.worst_queued, 4us);
-  EXPECT_EQ(first.recording.unserved, 7);
-  EXPECT_EQ(first.cpu_cores, 1.5);
-  EXPECT_EQ(first.counters.collections, 2);
-  EXPECT_EQ(first.resident.peak, 5);
-  EXPECT_EQ(last.recording.latency.count(), 1);
-  EXPECT_EQ(last.recording.stalls, 0);
-  EXPECT_EQ(last.checksum, UINT64_MAX);
-  EXPECT_EQ(last.live_bytes, 16);
+  EXPECT_EQ(run.recording.operations_per_second, 200);
+  EXPECT_EQ(run.recording.latency.max(), 70us);
+  EXPECT_EQ(run.recording.own_stalls.max(), 60us);
+  EXPECT_EQ(run.recording.worst_queued, 4us);
+  EXPECT_EQ(run.recording.unserved, 7);
+  EXPECT_EQ(run.cpu_cores, 1.5);
+  EXPECT_EQ(run.counters.collections, 2);
+  EXPECT_EQ(run.resident.peak, 5);
+  EXPECT_EQ(run.checksum, UINT64_MAX);
+  EXPECT_EQ(run.live_bytes, 16);
 }
 
 TEST(PeerOutput, IsRefusedIfCutShortMalformedOrAtOdds) {

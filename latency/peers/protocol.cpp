@@ -43,7 +43,7 @@ class RecordReader {
     } else if (tag == "window") {
       end_window();
     } else if (tag == "released") {
-      released_ = number();
+      run_.released_bytes = number();
     } else if (tag == "result") {
       checksums_.push_back(number());
       live_bytes_ += number();
@@ -51,18 +51,15 @@ class RecordReader {
   }
 
   Measurement finish() {
-    if (windows_.size() != spec_.windows || checksums_.size() != spec_.threads) {
+    if (!has_window_ || checksums_.size() != spec_.threads) {
       throw std::runtime_error("the peer's report is incomplete");
     }
     if (std::ranges::min(checksums_) != std::ranges::max(checksums_)) {
       throw std::runtime_error("the threads' checksums differ");
     }
-    Measurement& last = windows_.back();
-    last.checksum = checksums_.front();
-    last.released_bytes = released_;
-    if (live_bytes_ != 0) last.live_bytes = live_bytes_;
-    std::copy(windows_.begin(), windows_.end() - 1, spec_.earlier_windows);
-    return last;
+    run_.checksum = checksums_.front();
+    if (live_bytes_ != 0) run_.live_bytes = live_bytes_;
+    return run_;
   }
 
  private:
@@ -81,29 +78,27 @@ class RecordReader {
   void end_thread() {
     thread_.conclude(stalls_, spec_.window.stall_threshold, time());
     thread_.unserved = number();
-    window_.recording.merge(thread_);
+    run_.recording.merge(thread_);
     thread_ = {};
     stalls_.clear();
   }
 
   void end_window() {
     const Nanos wall = time();
-    window_.cpu_cores = to_seconds(time()) / to_seconds(wall);
-    window_.counters.collections = number();
-    window_.counters.replacements = number();
-    window_.resident = {.current = number(), .peak = number()};
-    windows_.push_back(window_);
-    window_ = {};
+    run_.cpu_cores = to_seconds(time()) / to_seconds(wall);
+    run_.counters.collections = number();
+    run_.counters.replacements = number();
+    run_.resident = {.current = number(), .peak = number()};
+    has_window_ = true;
   }
 
   const RunSpec& spec_;
   std::istringstream words_;
   Recording thread_;
   std::deque<Stall> stalls_;
-  Measurement window_;
-  std::vector<Measurement> windows_;
+  Measurement run_;
+  bool has_window_ = false;
   std::vector<std::uint64_t> checksums_;
-  std::optional<std::uint64_t> released_;
   std::uint64_t live_bytes_ = 0;
 };
 
@@ -119,7 +114,6 @@ std::vector<std::string> peer_arguments(const RunSpec& spec) {
           to_string(spec.halvings),
           to_string(spec.warm_up()),
           to_string(spec.threads),
-          to_string(spec.windows),
           to_string(spec.window.length.count()),
           to_string(spec.window.rate),
           to_string(spec.window.stall_threshold.count())};

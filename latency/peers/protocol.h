@@ -3,11 +3,11 @@
 // How tandem-latency talks to a peer: a program in another language that runs one workload. The
 // peer prints records, one a line, in nanoseconds and bytes. Other lines are ignored.
 //
-//   bucket LATENCY COUNT             Of one thread in one window. LATENCY is the bucket's longest.
+//   bucket LATENCY COUNT             Of one thread. LATENCY is the bucket's longest.
 //   stall START LENGTH OWN QUEUED    Likewise: see Stall.
 //   thread ELAPSED UNSERVED          Ends a thread's records.
-//   window WALL CPU COLLECTIONS REPLACEMENTS RSS PEAK_RSS      Ends a window's records.
-//   released RSS                     After the windows of frag.
+//   window WALL CPU COLLECTIONS REPLACEMENTS RSS PEAK_RSS      Follows all threads' records.
+//   released RSS                     After the window of frag.
 //   result CHECKSUM LIVE_BYTES       Last, from each thread. LIVE_BYTES is 0 if not counted.
 
 #include <string>

@@ -1,25 +1,27 @@
 # The programs that `tandem-latency ports` compares with their ports: see docs/ports.md.
 
-# add_program(name full_size). tandem-latency carries both sources, to count the lines that differ.
-function(add_program name full_size)
+# add_program(name full_size cpu_goal). tandem-latency carries both sources, to count the lines that
+# differ.
+function(add_program name full_size cpu_goal)
   string(APPEND programs "{\"${name}\", ${full_size}")
   foreach(form original ported)
     file(READ ${form}/${name}.cpp text)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${form}/${name}.cpp)
     string(APPEND programs ",\n {${form}::${name}::run, R\"source(${text})source\"}")
   endforeach()
-  set(programs "${programs}},\n" PARENT_SCOPE)
+  set(programs "${programs}, ${cpu_goal}},\n" PARENT_SCOPE)
 endfunction()
 
-add_program(interpreter 16384)
-add_program(json 131072)
-add_program(graph 8192)
-add_program(observers 131072)
-add_program(order_book 1048576)
+# The goal is 3 where nearly every object has an ordered destructor.
+add_program(interpreter 16384 3)
+add_program(json 131072 3)
+add_program(graph 8192 1.5)
+add_program(observers 131072 3)
+add_program(order_book 1048576 1.5)
 configure_file(programs.cpp.in programs.cpp @ONLY)
 
 # Each all.cpp is a unit of its own, and defines FORM in its own way.
-add_library(tandem_ported_programs STATIC original/all.cpp ported/all.cpp)
+add_library(tandem_ported_programs STATIC original/all.cpp ported/all.cpp small_heap.cpp)
 target_include_directories(tandem_ported_programs PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tandem_ported_programs PUBLIC tandem::tandem)
 set_target_properties(tandem_ported_programs PROPERTIES UNITY_BUILD OFF)

@@ -4,6 +4,7 @@
 #include <tandem/heap.h>
 
 #include "latency/measure/probe.h"
+#include "latency/ports/small_heap.h"
 #include "latency/run/child.h"
 
 namespace tandem::latency::ports {
@@ -58,10 +59,17 @@ void add_run(Comparison& comparison, const Program& program, bool is_port, Nanos
 
 }  // namespace
 
+std::vector<Program> compared_programs() {
+  std::vector<Program> programs(all_programs().begin(), all_programs().end());
+  programs.insert(programs.end(), small_programs().begin(), small_programs().end());
+  return programs;
+}
+
 Comparison compare(const Program& program, unsigned shrink, const Schedule& schedule) {
   Comparison comparison = {.program = program.name,
                            .size = program.full_size / shrink,
-                           .edits = diff_lines(program.original.source, program.ported.source)};
+                           .edits = diff_lines(program.original.source, program.ported.source),
+                           .cpu_goal = program.cpu_goal};
   for (unsigned round = 0; round < schedule.repeat; ++round) {
     for (const bool is_port : {false, true}) {
       add_run(comparison, program, is_port, schedule.time_limit);

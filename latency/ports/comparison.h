@@ -27,11 +27,15 @@ struct Comparison {
   std::string_view program;
   std::size_t size = 0;
   LineDiff edits;
+  std::optional<double> cpu_goal{};         // The Program's.
   std::optional<std::uint64_t> checksum{};  // The original's.
   std::vector<Cost> original{};
   std::vector<Cost> ported{};
   std::optional<std::string> failure{};  // Repetition stops at the first.
 };
+
+// The five ports, and then the small programs.
+std::vector<Program> compared_programs();
 
 // The two forms take turns, so that a change in the machine's load falls on both.
 Comparison compare(const Program& program, unsigned shrink, const Schedule& schedule);

@@ -70,5 +70,22 @@ TEST(PortReport, GivesMediansAndTheirRatios) {
                             "+4.00 +7\n"));
 }
 
+TEST(PortReport, JudgesEachPortTheirMeanAndASmallProgramsMemory) {
+  std::vector<Comparison> comparisons;
+  for (const double cpu : {4.0, 1.0, 1.0, 1.0, 8.0}) {
+    comparisons.push_back({.program = "port",
+                           .edits = {},
+                           .cpu_goal = 3,
+                           .original = {{1, 1, 10, 0}},
+                           .ported = {{cpu, 1, 99, 0}}});
+  }
+  comparisons.push_back(
+      {.program = "small", .edits = {}, .original = {{1, 1, 10, 0}}, .ported = {{9, 1, 25, 0}}});
+  const std::string text = summary_text(comparisons);
+  EXPECT_THAT(text, ContainsRegex("port +CPU over the original's +4 +<= 3 +MISSED\n"));
+  EXPECT_THAT(text, ContainsRegex("small +peak RSS less [^\n]* 15 +<= 16 +met\n"));
+  EXPECT_THAT(text, ContainsRegex("geometric mean [^\n]* 2 +<= 1 +MISSED\n"));
+}
+
 }  // namespace
 }  // namespace tandem::latency::ports::comparison_test

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -34,6 +35,8 @@ struct Program {
   std::size_t full_size = 0;
   Form original;
   Form ported;
+  // The most CPU that the port should take, over the original's. Without one, its goal is for RSS.
+  std::optional<double> cpu_goal{};
 };
 
 std::span<const Program> all_programs();

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <thread>
 #include <utility>
 
 #include "latency/report/figures.h"
+#include "latency/report/goal.h"
 #include "latency/report/text.h"
 
 namespace tandem::latency::ports {
@@ -32,6 +35,7 @@ Cells table_line(const Comparison& comparison) {
   const LineDiff& edits = comparison.edits;
   Cells cells = {std::string(comparison.program), std::to_string(edits.lines_before),
                  fmt::format("+{} -{}", edits.added, edits.removed)};
+  if (edits.lines_before == 0) cells[1] = cells[2] = "-";
   if (comparison.failure) {
     cells.emplace_back("FAILED");
     return cells;
@@ -45,6 +49,35 @@ Cells table_line(const Comparison& comparison) {
   }
   cells.push_back(count_text(median_of(comparison.ported, &Cost::collections)));
   return cells;
+}
+
+std::vector<Goal> goals_of(std::span<const Comparison> comparisons) {
+  constexpr double kNoFigure = std::numeric_limits<double>::quiet_NaN();
+  constexpr double kMostExtraMib = 16;
+  std::vector<Goal> goals;
+  double product = 1;
+  unsigned factors = 0;
+  for (const Comparison& comparison : comparisons) {
+    const auto field = comparison.cpu_goal ? &Cost::cpu_seconds : &Cost::peak_rss_mib;
+    const double before = median_of(comparison.original, field).value_or(kNoFigure);
+    const double after =
+        comparison.failure ? kNoFigure : median_of(comparison.ported, field).value_or(kNoFigure);
+    const std::string name(comparison.program);
+    if (comparison.cpu_goal) {
+      goals.push_back(
+          {name, "CPU over the original's", after / before, Bound::at_most, *comparison.cpu_goal});
+      product *= after / before;
+      ++factors;
+    } else {
+      goals.push_back({name, "peak RSS less the original's, in MiB", after - before, Bound::at_most,
+                       kMostExtraMib});
+    }
+  }
+  if (factors == all_programs().size()) {
+    goals.push_back({"the ports", "geometric mean of the CPU ratios",
+                     std::pow(product, 1.0 / factors), Bound::at_most, 1});
+  }
+  return goals;
 }
 
 Json form_json(const std::vector<Cost>& runs) {
@@ -80,7 +113,7 @@ std::string summary_text(std::span<const Comparison> comparisons) {
     if (!comparison.failure) continue;
     failures += fmt::format("FAILED: {}, {}\n", comparison.program, *comparison.failure);
   }
-  return fmt::format("{}\n{}", table_text(lines, 1),
+  return fmt::format("{}\n{}{}", table_text(lines, 1), goals_text(goals_of(comparisons)),
                      failures.empty() ? "Every port gave its original's results.\n" : failures);
 }
 

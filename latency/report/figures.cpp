@@ -15,13 +15,13 @@ Figure mib(std::optional<std::uint64_t> bytes) {
 
 Figure micros(std::optional<Nanos> time) { return time ? Figure(to_micros(*time)) : std::nullopt; }
 
-// A figure's field and its name in JSON are one word.
 Figure sustainable_share_of(const Measurement& run) {
   const double seconds = to_seconds(run.recording.elapsed);
   return ratio(number(run.counters.allocated_bytes),
                seconds * static_cast<double>(run.counters.sustainable_bytes_per_second));
 }
 
+// A figure's field and its name in JSON are one word.
 #define TANDEM_FIGURE(name, value)                                              \
   FigureDefinition {                                                            \
     #name, &Figures::name, [](const Measurement& run) { return Figure(value); } \
@@ -44,14 +44,18 @@ constexpr std::array kDefinitions = {
     TANDEM_FIGURE(machine_max_us, to_micros(run.recording.worst_machine)),
     TANDEM_FIGURE(queued_max_us, to_micros(run.recording.worst_queued)),
     TANDEM_FIGURE(own_mmu_1ms, run.recording.own_mmu[0]),
-    TANDEM_FIGURE(own_mmu_10ms, run.recording.own_mmu[1]),
-    TANDEM_FIGURE(own_mmu_100ms, run.recording.own_mmu[2]),
-    TANDEM_FIGURE(own_mmu_1s, run.recording.own_mmu[3]),
+    TANDEM_FIGURE(own_mmu_2ms, run.recording.own_mmu[1]),
+    TANDEM_FIGURE(own_mmu_10ms, run.recording.own_mmu[2]),
+    TANDEM_FIGURE(own_mmu_100ms, run.recording.own_mmu[3]),
+    TANDEM_FIGURE(own_mmu_1s, run.recording.own_mmu[4]),
     TANDEM_FIGURE(wall_mmu_1ms, run.recording.wall_mmu[0]),
-    TANDEM_FIGURE(wall_mmu_10ms, run.recording.wall_mmu[1]),
-    TANDEM_FIGURE(wall_mmu_100ms, run.recording.wall_mmu[2]),
-    TANDEM_FIGURE(wall_mmu_1s, run.recording.wall_mmu[3]),
+    TANDEM_FIGURE(wall_mmu_2ms, run.recording.wall_mmu[1]),
+    TANDEM_FIGURE(wall_mmu_10ms, run.recording.wall_mmu[2]),
+    TANDEM_FIGURE(wall_mmu_100ms, run.recording.wall_mmu[3]),
+    TANDEM_FIGURE(wall_mmu_1s, run.recording.wall_mmu[4]),
     TANDEM_FIGURE(cpu_cores, run.cpu_cores),
+    TANDEM_FIGURE(cpu_per_operation_us,
+                  ratio(1e6 * run.cpu_cores, run.recording.operations_per_second)),
     TANDEM_FIGURE(peak_rss_mib, mib(run.resident.peak)),
     TANDEM_FIGURE(end_rss_mib, mib(run.resident.current)),
     TANDEM_FIGURE(released_rss_mib, mib(run.released_bytes)),

@@ -17,9 +17,9 @@ struct Figures {
   Figure operations, operations_per_second, unserved_operations, window_seconds;
   Figure p50_us, p99_us, p99_9_us, p99_99_us, max_us;
   Figure stalls, own_stalls, own_total_us, own_max_us, machine_max_us, queued_max_us;
-  Figure own_mmu_1ms, own_mmu_10ms, own_mmu_100ms, own_mmu_1s;
-  Figure wall_mmu_1ms, wall_mmu_10ms, wall_mmu_100ms, wall_mmu_1s;
-  Figure cpu_cores, peak_rss_mib, end_rss_mib, released_rss_mib, live_mib;
+  Figure own_mmu_1ms, own_mmu_2ms, own_mmu_10ms, own_mmu_100ms, own_mmu_1s;
+  Figure wall_mmu_1ms, wall_mmu_2ms, wall_mmu_10ms, wall_mmu_100ms, wall_mmu_1s;
+  Figure cpu_cores, cpu_per_operation_us, peak_rss_mib, end_rss_mib, released_rss_mib, live_mib;
   Figure collections, large_moves, spoiled_copies, history_entries, brake_waits, admission_waits;
   Figure sustainable_share, replacements, cycle_us, move_us, memcpy_us;
 };

@@ -1,8 +1,9 @@
-// A goal as the report shows it. The goals themselves are in latency/goals/table.cpp.
+// A goal as the report shows it. Most of the goals are in latency/goals/table.cpp.
 
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace tandem::latency {
@@ -21,5 +22,8 @@ struct Goal {
     return bound == Bound::at_least ? measured >= limit : measured <= limit;
   }
 };
+
+// A table with a line for each, or nothing if there are none.
+std::string goals_text(std::span<const Goal> goals);
 
 }  // namespace tandem::latency

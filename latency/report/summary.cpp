@@ -32,10 +32,10 @@ std::string own_max_text(const Row& row, const Figures& figures) {
 
 std::string latency_section(std::span<const Row> rows) {
   return section(
-      "Latency by the wall clock. 'ratio' is the rate over jemalloc's; CPU is in cores, RSS in "
-      "MiB.",
+      "Latency by the wall clock. 'ratio' is the rate over jemalloc's; CPU is in cores, peak RSS "
+      "in MiB.",
       rows,
-      {"ops/s", "ratio", "p50", "p99", "p99.9", "p99.99", "max", "own max", "CPU", "peak RSS"},
+      {"ops/s", "ratio", "p50", "p99", "p99.9", "p99.99", "max", "own max", "CPU", "CPU/op", "RSS"},
       [&](const Row& row, const Figures& figures) -> Cells {
         return {
             count_text(figures.operations_per_second),
@@ -47,6 +47,7 @@ std::string latency_section(std::span<const Row> rows) {
             duration_text(figures.max_us),
             own_max_text(row, figures),
             decimal_text(figures.cpu_cores, 2),
+            duration_text(figures.cpu_per_operation_us),
             decimal_text(figures.peak_rss_mib, 0)};
       });
 }
@@ -94,18 +95,6 @@ std::string memory_section(std::span<const Row> rows) {
                  });
 }
 
-std::string goal_section(std::span<const Goal> goals) {
-  std::vector<Cells> lines = {{"workload", "figure", "measured", "goal"}};
-  for (const Goal& goal : goals) {
-    lines.push_back(
-        {goal.workload, goal.figure,
-         std::isnan(goal.measured) ? "none" : fmt::format("{:.4g}", goal.measured),
-         fmt::format("{} {:.4g}", goal.bound == Bound::at_least ? ">=" : "<=", goal.limit),
-         goal.met() ? "met" : "MISSED"});
-  }
-  return lines.size() == 1 ? "" : fmt::format("Tandem's goals.\n{}\n", table_text(lines, 2));
-}
-
 std::string verdict(std::span<const Row> rows) {
   std::string text;
   bool failed = false;
@@ -124,11 +113,23 @@ std::string verdict(std::span<const Row> rows) {
 
 }  // namespace
 
+std::string goals_text(std::span<const Goal> goals) {
+  std::vector<Cells> lines = {{"workload", "figure", "measured", "goal"}};
+  for (const Goal& goal : goals) {
+    lines.push_back(
+        {goal.workload, goal.figure,
+         std::isnan(goal.measured) ? "none" : fmt::format("{:.4g}", goal.measured),
+         fmt::format("{} {:.4g}", goal.bound == Bound::at_least ? ">=" : "<=", goal.limit),
+         goal.met() ? "met" : "MISSED"});
+  }
+  return lines.size() == 1 ? "" : fmt::format("Tandem's goals.\n{}\n", table_text(lines, 2));
+}
+
 std::string summary_text(std::span<const Row> rows, const Findings& findings) {
   std::string notes;
   for (const std::string& note : findings.notes) notes += note + '\n';
   return latency_section(rows) + stall_section(rows) + move_section(rows) + memory_section(rows) +
-         goal_section(findings.goals) + notes + verdict(rows);
+         goals_text(findings.goals) + notes + verdict(rows);
 }
 
 }  // namespace tandem::latency

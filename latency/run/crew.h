@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <latch>
 #include <optional>
@@ -29,11 +28,11 @@ class Subject {
   // Gives all free memory back to the OS before it returns.
   virtual void release_memory() {}
 
-  // Fills in the times that it knows. It is called after the last window, once for each.
+  // Fills in the times that it knows. It is called after the window.
   virtual void time_collector(Measurement& /*window*/) {}
 };
 
-// What the threads of a run wait for in one window, in order.
+// What the threads of a run wait for, in order.
 struct Rendezvous {
   explicit Rendezvous(unsigned threads) : ready(threads), running(threads), stopped(threads) {}
 
@@ -48,35 +47,29 @@ struct Rendezvous {
 // One measured thread.
 class Worker {
  public:
-  Worker(const Window& window, std::deque<Rendezvous>& windows)
-      : window_(window), windows_(windows) {}
+  Worker(const Window& window, Rendezvous& rendezvous) : window_(window), rendezvous_(rendezvous) {}
 
-  // Runs each window together with the other threads (see run_window), and returns once the process
-  // has been measured. Operations are numbered on from one window to the next, while `unfinished`
-  // is given the count within the window. Call it once, outside a Scope.
+  // Runs the window together with the other threads (see run_window), and returns once the process
+  // has been measured. Call it once, outside a Scope.
   template <class Operation, class Unfinished>
   void measure(Operation operation, Unfinished unfinished) {
     KernelProbe probe;
-    for (std::uint64_t done = 0; Rendezvous & rendezvous : windows_) {
-      rendezvous.ready.count_down();
-      rendezvous.go.wait();
-      rendezvous.running.count_down();
-      recording = run_window(
-          window_, probe, [&operation, done](std::uint64_t k) { operation(done + k); }, unfinished);
-      done += recording.latency.count();
-      rendezvous.open = false;
-      rendezvous.stopped.count_down();
-      rendezvous.dismissed.wait();
-    }
+    rendezvous_.ready.count_down();
+    rendezvous_.go.wait();
+    rendezvous_.running.count_down();
+    recording = run_window(window_, probe, operation, unfinished);
+    rendezvous_.open = false;
+    rendezvous_.stopped.count_down();
+    rendezvous_.dismissed.wait();
   }
 
-  Recording recording;  // Of the latest window.
+  Recording recording;
   std::optional<std::uint64_t> checksum;
   std::optional<std::uint64_t> live_bytes;
 
  private:
   Window window_;
-  std::deque<Rendezvous>& windows_;
+  Rendezvous& rendezvous_;
 };
 
 // Calls `body(index, worker)` on each of `spec.threads` new threads and merges what they measure.

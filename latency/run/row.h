@@ -11,16 +11,20 @@ namespace tandem::latency {
 
 inline constexpr std::string_view kJemalloc = "jemalloc";
 inline constexpr std::string_view kJemallocHuge = "jemalloc-huge";
+inline constexpr std::string_view kMimalloc = "mimalloc";
+inline constexpr std::string_view kTcmalloc = "tcmalloc";
 inline constexpr std::string_view kAtomicSharedPtr = "atomic-shared_ptr";
 inline constexpr std::string_view kLiburcu = "liburcu";
 inline constexpr std::string_view kBoehm = "boehm";
 inline constexpr std::string_view kGenerationalShenandoah = "shenandoah-gen";
 inline constexpr std::string_view kTandem = "tandem";
+inline constexpr std::string_view kTandemMoving = "tandem-moving";
+inline constexpr std::string_view kTandemNonMoving = "tandem-non-moving";
 
-// Whether a manager that needs other programs can run.
+// Whether a manager that needs other software can run.
 struct Readiness {
   bool installed = false;
-  std::string note;  // Their version, or what is missing.
+  std::string note;  // Its version, or what is missing.
 };
 
 // A memory manager, by name.

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -71,22 +72,6 @@ TEST(Crew, ThreadsMustAgreeOnTheChecksum) {
               HasSubstr("checksums differ"));
 }
 
-TEST(Crew, NumbersOperationsOnFromOneWindowToTheNext) {
-  Measurement first;
-  RunSpec spec = kSpec;
-  spec.earlier_windows = &first;
-  spec.windows = 2;
-  Subject subject;
-  const Measurement last = run_crew(spec, subject, [](unsigned, Worker& worker) {
-    Word digits = 0;
-    worker.measure([&](Word k) { digits = (10 * digits) + k; }, [](Word k) { return k < 3; });
-    worker.checksum = digits;
-  });
-  EXPECT_EQ(last.checksum, 12345);
-  EXPECT_EQ(first.recording.latency.count(), 6);
-  EXPECT_EQ(last.recording.latency.count(), 6);
-}
-
 template <Word kChecksum>
 constexpr Manager kGives = {.name = "fake", .measure = [](const RunSpec&) {
                               Measurement measurement;
@@ -100,6 +85,25 @@ TEST(Schedule, ChecksumIsComparedWithTheTable) {
   EXPECT_EQ(rows[0].failure, "checksum 0000000000000008, expected 0000000000000007");
   EXPECT_EQ(rows[1].failure, std::nullopt);
   EXPECT_EQ(rows[1].runs.size(), 2);
+}
+
+int count_cpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
+}
+
+TEST(Schedule, ConfinesARunToOneCoreAndLeavesTheNextFree) {
+  constexpr Manager kCounter = {.name = "counter", .measure = [](const RunSpec&) {
+                                  Measurement measurement;
+                                  measurement.checksum = kWorkload.checksum;
+                                  measurement.cpu_cores = count_cpus();
+                                  return measurement;
+                                }};
+  std::vector<Row> rows = {{{.workload = &kWorkload, .window = {}, .one_core = true}, &kCounter},
+                           {kSpec, &kCounter}};
+  run_rows(rows, {.time_limit = 100s});
+  EXPECT_EQ(rows[0].runs.at(0).cpu_cores, 1);
+  EXPECT_EQ(rows[1].runs.at(0).cpu_cores, count_cpus());
 }
 
 TEST(Schedule, ShrunkChecksumIsComparedWithTheReference) {

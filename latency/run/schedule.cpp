@@ -1,13 +1,15 @@
 #include "latency/run/schedule.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <map>
+#include <system_error>
 
 #include "latency/run/child.h"
-#include "latency/run/shared_memory.h"
 
 namespace tandem::latency {
 namespace {
@@ -40,32 +42,41 @@ class Progress {
   std::string title_;
 };
 
+// Leaves the calling thread, and all that it starts, the last `count` of its CPUs. The first takes
+// most of a machine's interrupts.
+void confine_to_cores(unsigned count) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) {
+    for (std::size_t cpu = 0; CPU_COUNT(&cpus) > static_cast<int>(count); ++cpu)
+      CPU_CLR(cpu, &cpus);
+    if (sched_setaffinity(0, sizeof(cpus), &cpus) == 0) return;
+  }
+  throw std::system_error(errno, std::generic_category(), "cannot choose the run's CPUs");
+}
+
 class Runner {
  public:
   Runner(const Schedule& schedule, const Progress& progress)
       : schedule_(schedule), progress_(progress) {}
 
-  void run(Row& row, unsigned windows) {
-    const auto earlier = map_shared<Measurement>(windows);
-    RunSpec spec = row.spec;
-    spec.earlier_windows = earlier.get();
-    spec.windows = windows;
-    const Outcome outcome = launch(*row.manager, spec);
+  void run(Row& row) {
+    const Outcome outcome = launch(*row.manager, row.spec);
     if (const auto* failure = std::get_if<Failure>(&outcome)) {
       row.failure = failure->reason;
       return;
     }
     const auto& measurement = std::get<Measurement>(outcome);
     if (row.workload().has_checksum()) row.failure = check(row.spec, measurement);
-    if (row.failure) return;
-    row.runs.insert(row.runs.end(), earlier.get(), earlier.get() + windows - 1);
-    row.runs.push_back(measurement);
+    if (!row.failure) row.runs.push_back(measurement);
   }
 
  private:
   [[nodiscard]] Outcome launch(const Manager& manager, const RunSpec& spec) const {
-    return run_in_child([&] { return manager.measure(spec); },
-                        schedule_.time_limit + (2 * spec.windows * spec.window.length),
+    const auto measure = [&] {
+      if (spec.one_core) confine_to_cores(spec.threads);
+      return manager.measure(spec);
+    };
+    return run_in_child(measure, schedule_.time_limit + (2 * spec.window.length),
                         [&](Nanos spent) { progress_.tick(spent); });
   }
 
@@ -96,19 +107,12 @@ class Runner {
 }  // namespace
 
 void run_rows(std::span<Row> rows, const Schedule& schedule) {
-  const auto windows_of = [&](const Row& row) {
-    const bool needs_own_set_up = row.workload().moves_array() || row.workload().fragments();
-    return schedule.share_set_up && !needs_own_set_up ? schedule.repeat : 1;
-  };
-  std::size_t runs = 0;
-  for (const Row& row : rows) runs += schedule.repeat / windows_of(row);
-  Progress progress(runs);
+  Progress progress(rows.size() * schedule.repeat);
   Runner runner(schedule, progress);
   for (unsigned round = 0; round < schedule.repeat; ++round) {
     for (Row& row : rows) {
-      if (round * windows_of(row) >= schedule.repeat) continue;
       progress.begin(row);
-      if (!row.failure) runner.run(row, windows_of(row));
+      if (!row.failure) runner.run(row);
     }
   }
   progress.finish();

@@ -11,8 +11,6 @@ struct Schedule {
   unsigned repeat = 1;
   Nanos time_limit{};                  // For a run, beyond twice its window.
   const Manager* reference = nullptr;  // Gives the checksums of shrunk workloads.
-  // The repetitions of a row are windows in one process, except in bigmove and frag.
-  bool share_set_up = false;
 };
 
 // Runs every row, each run in a process of its own, and checks the checksums. Repetitions go round

@@ -11,18 +11,15 @@
 
 namespace tandem::latency {
 
-struct Measurement;
-
 // One run of one workload.
 struct RunSpec {
   const Workload* workload = nullptr;
   Window window;
   unsigned threads = 1;
-  unsigned halvings = 0;  // Of the workload's sizes.
-  // A run may time several windows after one set-up. It returns the last, and puts the others here.
-  Measurement* earlier_windows = nullptr;
-  unsigned windows = 1;
+  unsigned halvings = 0;         // Of the workload's sizes.
   bool times_collector = false;  // Asks for Subject::time_collector().
+  bool caps_heap = true;         // Otherwise Tandem has its default options.
+  bool one_core = false;         // The process has a core for each measured thread, and no more.
 
   [[nodiscard]] std::uint64_t warm_up() const { return workload->warm_up >> halvings; }
 

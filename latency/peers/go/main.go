@@ -15,7 +15,7 @@ import (
 type spec struct {
 	family                                 string
 	arrayBytes, multiple, halvings, warmUp uint64
-	threads, windows                       int
+	threads                                int
 	length, rate, stallThreshold           int64
 }
 
@@ -31,7 +31,7 @@ func adviseHugePages() {
 	runtime.GC()
 }
 
-// work sends its worker when it is ready and after each window, and waits for each start.
+// work sends its worker when it is ready and after the window, and waits to be told to go on.
 func work(spec spec, start <-chan bool, idle chan<- *worker, results chan<- [2]uint64) {
 	s := newSequence()
 	w := &worker{workload: setUps[spec.family](spec, s)}
@@ -41,9 +41,11 @@ func work(spec spec, start <-chan bool, idle chan<- *worker, results chan<- [2]u
 	if spec.rate != 0 {
 		w.period = 0
 	}
-	for idle <- w; <-start; idle <- w {
-		w.runWindow(spec.length, spec.rate, w.period)
-	}
+	idle <- w
+	<-start
+	w.runWindow(spec.length, spec.rate, w.period)
+	idle <- w
+	<-start
 	if w.finalValue != nil {
 		proof.mix(w.finalValue())
 	}
@@ -53,7 +55,7 @@ func work(spec spec, start <-chan bool, idle chan<- *worker, results chan<- [2]u
 func main() {
 	var spec spec
 	_, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &spec.family, &spec.arrayBytes,
-		&spec.multiple, &spec.halvings, &spec.warmUp, &spec.threads, &spec.windows, &spec.length,
+		&spec.multiple, &spec.halvings, &spec.warmUp, &spec.threads, &spec.length,
 		&spec.rate, &spec.stallThreshold)
 	check(err)
 	if spec.family != "frag" {
@@ -72,19 +74,17 @@ func main() {
 		go work(spec, start, idle, results)
 	}
 	awaitAll()
-	for window := 0; window < spec.windows; window++ {
-		before := processUsage()
-		for range workers {
-			start <- true
-		}
-		awaitAll()
-		after := processUsage()
-		for _, w := range workers {
-			w.report(out)
-		}
-		fmt.Fprintln(out, "window", after[0]-before[0], after[1]-before[1], after[2]-before[2],
-			after[3]-before[3], statusBytes("VmRSS:"), statusBytes("VmHWM:"))
+	before := processUsage()
+	for range workers {
+		start <- true
 	}
+	awaitAll()
+	after := processUsage()
+	for _, w := range workers {
+		w.report(out)
+	}
+	fmt.Fprintln(out, "window", after[0]-before[0], after[1]-before[1], after[2]-before[2],
+		after[3]-before[3], statusBytes("VmRSS:"), statusBytes("VmHWM:"))
 	if spec.family == "frag" {
 		debug.FreeOSMemory()
 		fmt.Fprintln(out, "released", statusBytes("VmRSS:"))

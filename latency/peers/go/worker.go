@@ -10,7 +10,7 @@ import (
 type workload struct {
 	run        func(i uint64)
 	period     uint64        // The least number of operations in the window of a closed loop.
-	finalValue func() uint64 // If there is one, it is mixed in after the windows.
+	finalValue func() uint64 // If there is one, it is mixed in after the window.
 	liveBytes  uint64        // Zero where it is not counted.
 }
 
@@ -19,7 +19,7 @@ type worker struct {
 	workload
 	meter                  stallMeter
 	buckets                [2048]uint64
-	done                   uint64 // Operations, in all windows.
+	done                   uint64 // Operations, with the warm-up.
 	max, elapsed, unserved int64
 }
 

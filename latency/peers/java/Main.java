@@ -10,7 +10,7 @@ final class Main {
   private final Spec spec;
   private final SharedIndex index;
   private final Worker[] workers;
-  private final Phaser step; // All threads meet three times a window: ready, go and stopped.
+  private final Phaser step; // All threads meet when ready, to go, when stopped and to end.
 
   private Main(Spec spec) {
     this.spec = spec;
@@ -54,12 +54,10 @@ final class Main {
       Worker worker = workers[thread] = new Worker(workload, spec.stallThreshold());
       worker.runWindow(0, 0, spec.warmUp());
       long checksum = workload.sequence.checksum;
-      for (int window = 0; window < spec.windows(); window++) {
-        step.arriveAndAwaitAdvance();
-        step.arriveAndAwaitAdvance();
-        worker.runWindow(spec.length(), spec.rate(), spec.rate() == 0 ? workload.period() : 0);
-        step.arriveAndAwaitAdvance();
-      }
+      step.arriveAndAwaitAdvance();
+      step.arriveAndAwaitAdvance();
+      worker.runWindow(spec.length(), spec.rate(), spec.rate() == 0 ? workload.period() : 0);
+      step.arriveAndAwaitAdvance();
       step.arriveAndAwaitAdvance();
       print(out, "result", workload.conclude(checksum), workload.liveBytes());
       step.arrive();
@@ -74,18 +72,16 @@ final class Main {
       int number = thread;
       new Thread(() -> work(number)).start();
     }
-    for (int window = 0; window < spec.windows(); window++) {
-      step.arriveAndAwaitAdvance();
-      Usage before = Usage.read(index);
-      step.arriveAndAwaitAdvance();
-      step.arriveAndAwaitAdvance();
-      Usage after = Usage.read(index);
-      for (Worker worker : workers) worker.report(out);
-      print(out, "window", after.time() - before.time(), after.cpu() - before.cpu(),
-            after.collections() - before.collections(),
-            after.replacements() - before.replacements(), Usage.statusBytes("VmRSS:"),
-            Usage.statusBytes("VmHWM:"));
-    }
+    step.arriveAndAwaitAdvance();
+    Usage before = Usage.read(index);
+    step.arriveAndAwaitAdvance();
+    step.arriveAndAwaitAdvance();
+    Usage after = Usage.read(index);
+    for (Worker worker : workers) worker.report(out);
+    print(out, "window", after.time() - before.time(), after.cpu() - before.cpu(),
+          after.collections() - before.collections(),
+          after.replacements() - before.replacements(), Usage.statusBytes("VmRSS:"),
+          Usage.statusBytes("VmHWM:"));
     if (spec.family().equals("frag")) {
       System.gc();
       Thread.sleep(3000 >> spec.halvings()); // Memory goes back in the background.

@@ -7,7 +7,7 @@ final class Worker {
   private final Workload workload;
   private final StallMeter meter;
   private final long[] buckets = new long[2048];
-  private long done; // Operations, in all windows.
+  private long done; // Operations, with the warm-up.
   private long max, elapsed, unserved;
 
   Worker(Workload workload, long stallThreshold) throws IOException {
