@@ -11,17 +11,16 @@ pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 
 # All of the server that needs no socket.
 add_library(tandem_cached_core STATIC
-  protocol/commands.cpp protocol/request.cpp protocol/service.cpp protocol/session.cpp
-  store/calendar.cpp store/item.cpp store/shelf.cpp store/store.cpp)
+  protocol/commands.cpp protocol/meta.cpp protocol/request.cpp protocol/service.cpp
+  protocol/session.cpp store/calendar.cpp store/item.cpp store/shelf.cpp store/store.cpp)
 target_include_directories(tandem_cached_core PUBLIC ${PROJECT_SOURCE_DIR})
 # Clients choose features by the number at the front, so it is that of memcached's dialect.
 target_compile_definitions(tandem_cached_core
   PUBLIC TANDEM_CACHED_VERSION="1.6.0-tandem-${PROJECT_VERSION}")
-target_link_libraries(tandem_cached_core PUBLIC tandem::tandem PkgConfig::fmt)
+target_link_libraries(tandem_cached_core PUBLIC tandem::tandem PkgConfig::fmt Boost::headers)
 
-add_executable(tandem-cached main.cpp server.cpp)
-target_link_libraries(tandem-cached PRIVATE
-  tandem_cached_core Boost::headers CLI11::CLI11 PkgConfig::jemalloc)
+add_executable(tandem-cached main.cpp process.cpp server.cpp)
+target_link_libraries(tandem-cached PRIVATE tandem_cached_core CLI11::CLI11 PkgConfig::jemalloc)
 # ThreadSanitizer refuses fences. Asio's add nothing here: a handler reaches another thread only
 # under that event loop's mutex.
 target_compile_definitions(tandem-cached PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)

@@ -3,8 +3,8 @@
 // Boost 1.74 uses std::exchange without including its header.
 #include <utility>
 // Asio is slow to compile, so only server.cpp includes this file.
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <memory>
 
@@ -15,15 +15,16 @@ namespace tandem::cached {
 namespace asio = boost::asio;
 using ErrorCode = boost::system::error_code;
 using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
+using Protocol = asio::generic::stream_protocol;  // TCP, or a Unix socket.
+using Socket = asio::basic_stream_socket<Protocol, Executor>;
 
 // Joins a Session to a socket. It has one operation pending at a time, which owns it. So it does
 // not read while it writes, and a client that does not read is not read from.
 class Connection {
  public:
   // The socket must be non-blocking.
-  Connection(Socket socket, Service& service)
-      : socket_(std::move(socket)), service_(service), session_(service) {
+  Connection(Socket socket, Service& service, std::string client)
+      : socket_(std::move(socket)), service_(service), session_(service, std::move(client)) {
     ++service_.connections;
   }
   ~Connection() { --service_.connections; }

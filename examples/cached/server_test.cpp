@@ -1,14 +1,24 @@
 // The installed programs, over real sockets.
 
 #include <gtest/gtest.h>
+#include <pwd.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <deque>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <thread>
 #include <tuple>
 
 #include "examples/cached/client/client.h"
 #include "examples/cached/testing/conversation.h"
+#include "examples/cached/testing/meta_requests.h"
 #include "examples/cached/testing/odd_requests.h"
 #include "examples/cached/testing/smuggling.h"
 
@@ -71,6 +81,58 @@ TEST_P(CachedServer, AnswersOddRequestsAsMemcachedDoes) {
     ASSERT_EQ(Client(*server).finish(bytes), Client(reference).finish(bytes))
         << "seed " << seed << ":\n"
         << bytes;
+  }
+}
+
+// Without the wording of an error, and with a lifetime rounded up to 1,000 seconds.
+std::string comparable(std::string answer) {
+  if (answer.starts_with("CLIENT_ERROR")) return answer.erase(12, answer.find('\r') - 12);
+  const std::size_t at = answer.find(" t");
+  if (at == std::string::npos || answer[at + 2] == '-') return answer;
+  std::size_t digits = 0;
+  const long seconds = std::stol(answer.substr(at + 2), &digits);
+  return answer.replace(at + 2, digits, std::to_string((seconds + 999) / 1000));
+}
+
+// Both servers count cas numbers from 1, so those are compared too.
+TEST_P(CachedServer, AnswersMetaRequestsAsMemcachedDoes) {
+  start();
+  // Whether memcached changes a number in place depends on who else holds the item. So it gets one
+  // request at a time, and runs no thread of its own over the items.
+  const ServerProcess reference(ServerProcess::Kind::memcached, "memcached",
+                                {"-o", "no_lru_maintainer,no_lru_crawler"});
+  const Client ours(*server);
+  const Client theirs(reference);
+  const char* rounds = std::getenv("TANDEM_FUZZ_ROUNDS");
+  for (std::uint64_t seed = 0; seed < std::stoull(rounds != nullptr ? rounds : "50"); ++seed) {
+    MetaRequests requests(seed);
+    std::string history;
+    for (int i = 0; i < 60; ++i) {
+      const std::string request = requests.next();
+      const std::string answer = theirs.ask(request + "mn\r\n", "MN\r\n");
+      ASSERT_EQ(comparable(ours.ask(request + "mn\r\n", "MN\r\n")), comparable(answer))
+          << "seed " << seed << ":\n"
+          << history << request;
+      history += request + answer;
+      requests.hear(answer);
+    }
+  }
+}
+
+TEST_P(CachedServer, StatsUseMemcachedsNames) {
+  start();
+  const ServerProcess reference(ServerProcess::Kind::memcached, "memcached", {});
+  for (const std::string group : {"", " settings", " items", " slabs"}) {
+    const std::string request = set_request("k", "v") + "stats" + group + "\r\n";
+    const std::string theirs = Client(reference).finish(request);
+    std::istringstream ours(Client(*server).finish(request));
+    int names = 0;
+    for (std::string line; std::getline(ours, line);) {
+      if (!line.starts_with("STAT ") || line.starts_with("STAT tandem_")) continue;
+      EXPECT_NE(theirs.find(line.substr(0, line.rfind(' ') + 1)), std::string::npos) << line;
+      ++names;
+    }
+    EXPECT_GE(names, 5) << group;
   }
 }
 
@@ -188,8 +250,9 @@ TEST(CachedFlags, ListensOnLoopbackUnlessToldWhere) {
   EXPECT_EQ(usual.announcement(),
             "listening on 127.0.0.1, port " + std::to_string(usual.port()) + "\n");
   const ServerProcess told(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM,
-                           {"-l", "127.0.0.1,127.0.0.2", "-t", "3"});
+                           {"-l", "127.0.0.1,127.0.0.2", "-l", "127.0.0.3:0", "-t", "2", "-t3"});
   EXPECT_NE(told.announcement().find("\nlistening on 127.0.0.2, port "), std::string::npos);
+  EXPECT_NE(told.announcement().find("\nlistening on 127.0.0.3, port "), std::string::npos);
   EXPECT_EQ(Client(told).stat("threads"), 3);
 }
 
@@ -197,7 +260,10 @@ TEST(CachedFlags, MistakesAreNamed) {
   const std::string program = "'" TANDEM_CACHED_PROGRAM "' ";
   for (const std::string flag :
        {"--memory-limit 1", "--memory-limit x", "--threads 0", "--conn-limit -1",
-        "--max-item-size 5", "--max-item-size 2q", "-I 1g", "--fill 100", "-Z"}) {
+        "--max-item-size 5", "--max-item-size 2q", "-I 1g", "--fill 100", "-Z",
+        "--memory-limit 64MX", "--memory-limit 512k", "--memory-limit 67108864",
+        "--memory-limit nan", "--unix-mask 9", "--udp-port 1", "--protocol binary",
+        "-l 127.0.0.1:x"}) {
     const Ran ran = run(program + "-p 0 " + flag);
     EXPECT_TRUE(ran.status == 2 && ran.said(flag.substr(0, flag.find(' '))))
         << flag << ": " << ran.output;
@@ -209,6 +275,89 @@ TEST(CachedFlags, MistakesAreNamed) {
   const ServerProcess first(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM, {});
   const Ran second = run(program + "-p " + std::to_string(first.port()));
   EXPECT_TRUE(second.status == 1 && second.said("cannot listen on '127.0.0.1'")) << second.output;
+}
+
+TEST(CachedFlags, TakesSizesAsPeopleTypeThem) {
+  for (const auto& [size, mebibytes] :
+       {std::pair{"48", 48U}, {"64M", 64U}, {"32mb", 32U}, {"0.5Gi", 512U}, {"16384 KiB", 16U}}) {
+    const ServerProcess server(ServerProcess::Kind::tandem, TANDEM_CACHED_PROGRAM,
+                               {"-m", size, "-I", "1.5M", "-t", "1"});
+    EXPECT_EQ(Client(server).stat("limit_maxbytes"), mebibytes << 20) << size;
+    EXPECT_NE(Client(server).finish("stats settings\r\n").find(" item_size_max 1572864\r"),
+              std::string::npos);
+  }
+}
+
+// Daemons on a Unix socket, in a folder of their own. They become children of this process.
+class CachedDaemon : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
+    ASSERT_EQ(chmod(folder.c_str(), 0703), 0);  // For the user of -u.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
+  void TearDown() override {
+    if (daemon != 0) stop(SIGKILL);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    std::filesystem::remove_all(folder);
+  }
+
+  int start(const std::string& flags) {
+    const Ran ran =
+        run("cd '" + folder + "' && { '" TANDEM_CACHED_PROGRAM "' -d -p 0 -P pid -s sock " + flags +
+            " >log 2>&1; }");
+    if (ran.status == 0) std::ifstream(folder + "/pid") >> daemon;
+    return ran.status;
+  }
+  int stop(int signal) {
+    int status = -1;
+    if (daemon > 0 && kill(daemon, signal) == 0) waitpid(daemon, &status, 0);
+    daemon = 0;
+    return status;
+  }
+  [[nodiscard]] bool logged(const std::string& text) const {
+    return run("cat '" + folder + "/log'").said(text);
+  }
+
+  std::string folder = std::filesystem::temp_directory_path() / "tandem-cached-XXXXXX";
+  pid_t daemon = 0;
+};
+
+TEST_F(CachedDaemon, TakesDebiansFlagsAndCleansUpAfterItself) {
+  ASSERT_EQ(start("-vv -m 64 -u nobody -l 127.0.0.1 -c 1024 -M -r -U 0 -a 660 -o modern"), 0);
+  const std::string socket = folder + "/sock";
+  EXPECT_EQ(Client(socket).stat("pid"), daemon);
+  EXPECT_EQ(getsid(daemon), daemon);
+  struct stat file{};
+  ASSERT_EQ(stat(socket.c_str(), &file), 0);
+  EXPECT_EQ(file.st_mode & 0777, 0660);
+  EXPECT_EQ(file.st_uid, getuid() == 0 ? getpwnam("nobody")->pw_uid : getuid());
+  EXPECT_EQ(Client(socket).finish("get \x1b[2J\r\n" + binary_set().request),
+            "END\r\n" + binary_set().answer);
+  EXPECT_TRUE(logged("ignoring --extended"));
+  EXPECT_TRUE(logged(R"(sent "get \x1b[2J\r\n")"));
+  EXPECT_TRUE(logged("turned away a local client, which speaks the binary protocol"));
+  EXPECT_EQ(stop(SIGTERM), 0);
+  EXPECT_FALSE(std::filesystem::exists(socket));
+  EXPECT_FALSE(std::filesystem::exists(folder + "/pid"));
+}
+
+TEST_F(CachedDaemon, ReplacesOnlyAnAbandonedSocket) {
+  const std::string socket = folder + "/sock";
+  std::ofstream(socket) << "precious";
+  EXPECT_EQ(start(""), 1);
+  EXPECT_TRUE(logged("cannot listen on 'sock'"));
+  EXPECT_EQ(std::filesystem::file_size(socket), 8);
+  std::filesystem::remove(socket);
+
+  ASSERT_EQ(start(""), 0);
+  EXPECT_EQ(start(""), 1);
+  EXPECT_EQ(Client(socket).stat("pid"), daemon);
+  stop(SIGKILL);
+  ASSERT_EQ(start(""), 0);
+  EXPECT_EQ(Client(socket).stat("pid"), daemon);
+  stop(SIGTERM);
+  EXPECT_FALSE(std::filesystem::exists(socket));
 }
 
 TEST(CachedComparison, ReportsBothServersOrSkipsMemcached) {

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,17 +19,29 @@ void check_call(bool succeeded, const char* call) {
 
 Client::Client(const ServerProcess& server)
     : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  check_call(socket_ >= 0, "socket");
-  const int on = 1;
-  const timeval patience{.tv_sec = kPatience.count(), .tv_usec = 0};
-  setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   sockaddr_in address{};
   address.sin_family = AF_INET;
   address.sin_port = htons(server.port());
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  if (connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+  connect_to(&address, sizeof address);
+  const int on = 1;
+  setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+Client::Client(const std::string& socket_file)
+    : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  sockaddr_un address{};
+  address.sun_family = AF_UNIX;
+  socket_file.copy(address.sun_path, sizeof address.sun_path - 1);
+  connect_to(&address, sizeof address);
+}
+
+void Client::connect_to(const void* address, std::size_t size) const {
+  check_call(socket_ >= 0, "socket");
+  const timeval patience{.tv_sec = kPatience.count(), .tv_usec = 0};
+  setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  if (connect(socket_, static_cast<const sockaddr*>(address), static_cast<socklen_t>(size)) != 0) {
     close(socket_);
     check_call(false, "connect");
   }

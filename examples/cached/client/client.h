@@ -21,6 +21,7 @@ class Client {
   static constexpr std::chrono::seconds kPatience{60};
 
   explicit Client(const ServerProcess& server);
+  explicit Client(const std::string& socket_file);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
@@ -43,6 +44,8 @@ class Client {
   [[nodiscard]] std::uint64_t stat(const std::string& name) const;
 
  private:
+  void connect_to(const void* address, std::size_t size) const;
+
   int socket_;
 };
 

@@ -1,7 +1,10 @@
 // What each command does, counts and answers.
 
+#include <fmt/core.h>
+
 #include <string>
 
+#include "examples/cached/log.h"
 #include "examples/cached/protocol/session.h"
 
 namespace tandem::cached {
@@ -22,6 +25,28 @@ std::string_view answer_to(Outcome outcome) {
 
 }  // namespace
 
+void Session::succeed(std::string_view classic, const Found* found) {
+  meta_ ? meta_->answer(Outcome::stored, found, output_) : reply(classic);
+}
+
+void Session::fail(Outcome outcome) {
+  const bool is_error = outcome == Outcome::not_a_number || outcome == Outcome::no_memory;
+  meta_ && !is_error ? meta_->answer(outcome, nullptr, output_) : reply(answer_to(outcome));
+}
+
+Outcome Session::fetch(const Lookup& lookup, const Store::Reader& read) {
+  const Outcome outcome = service_.store.fetch(lookup, read);
+  const bool hit = outcome == Outcome::stored;
+  if (lookup.touch) {
+    tally(Event::cmd_touch);
+    tally(hit ? Event::touch_hits : Event::touch_misses);
+  } else {
+    tally(Event::cmd_get);
+    tally(hit ? Event::get_hits : Event::get_misses);
+  }
+  return outcome;
+}
+
 void Session::execute(const command::Answer& answer) { reply(answer.line); }
 
 void Session::execute(const command::Retrieve& retrieve) { retrieving_ = retrieve; }
@@ -29,7 +54,8 @@ void Session::execute(const command::Retrieve& retrieve) { retrieving_ = retriev
 void Session::retrieve_next() {
   const std::string_view key = take_word(retrieving_->keys);
   if (!key.empty()) {
-    const auto send = [this, &key](const Item& item) {
+    const auto send = [this, &key](const Found& found) {
+      const Item& item = found.item;
       output_.add("VALUE ");
       output_.add(key);
       output_.add(" ");
@@ -44,14 +70,7 @@ void Session::retrieve_next() {
       output_.add_value(item);
       output_.add("\r\n");
     };
-    if (retrieving_->touch) {
-      const Outcome outcome = service_.store.touch(key, *retrieving_->touch, send);
-      tally(Event::cmd_touch);
-      tally(outcome == Outcome::stored ? Event::touch_hits : Event::touch_misses);
-    } else {
-      tally(service_.store.get(key, send) ? Event::get_hits : Event::get_misses);
-      tally(Event::cmd_get);
-    }
+    fetch({key, retrieving_->touch}, send);
   }
   if (retrieving_->keys.empty()) {
     retrieving_.reset();
@@ -63,7 +82,7 @@ void Session::execute(const command::Write& write) {
   const Change& change = write.change;
   if (write.value_bytes > service_.settings.max_value_bytes) {
     // A set that fails must not leave the old value to be read.
-    if (change.mode == Mode::set) service_.store.erase(change.key);
+    if (change.mode == Mode::set) service_.store.erase({change.key});
     tally(Event::store_too_large);
     execute(command::Skip{"SERVER_ERROR object too large for cache", write.value_bytes});
     return;
@@ -72,39 +91,46 @@ void Session::execute(const command::Write& write) {
   input_.consume(value.size());
   tally(Event::cmd_set);
   if (!end_value()) return;
-  const Outcome outcome = service_.store.write(change, value);
+  const Outcome outcome = service_.store.write(
+      change, value, [this](const Found& found) { succeed("STORED", &found); });
   if (change.mode == Mode::cas) {
     if (outcome == Outcome::stored) tally(Event::cas_hits);
     if (outcome == Outcome::exists) tally(Event::cas_badval);
     if (outcome == Outcome::not_found) tally(Event::cas_misses);
   }
-  if (outcome == Outcome::stored) tally(Event::total_items);
-  reply(answer_to(outcome));
+  outcome == Outcome::stored ? tally(Event::total_items) : fail(outcome);
 }
 
-void Session::execute(const command::Count& count) {
+void Session::execute(const Lookup& lookup) {
+  const Outcome outcome = fetch(lookup, [this](const Found& found) { succeed("TOUCHED", &found); });
+  if (outcome != Outcome::stored) fail(outcome);
+}
+
+void Session::execute(const Count& count) {
   const bool up = count.direction == Direction::up;
-  const auto [outcome, number] = service_.store.count(count.key, count.direction, count.amount);
-  if (outcome == Outcome::stored) {
-    tally(up ? Event::incr_hits : Event::decr_hits);
-    reply(std::to_string(number));
-    return;
-  }
+  const Outcome outcome = service_.store.count(count, [this, up](const Found& found) {
+    tally(found.is_new ? Event::total_items : up ? Event::incr_hits : Event::decr_hits);
+    succeed(found.digits(), &found);
+  });
   if (outcome == Outcome::not_found) tally(up ? Event::incr_misses : Event::decr_misses);
-  reply(answer_to(outcome));
+  if (outcome != Outcome::stored) fail(outcome);
 }
 
-void Session::execute(const command::Touch& touch) {
-  const Outcome outcome = service_.store.touch(touch.key, touch.lifetime, [](const Item&) {});
-  tally(Event::cmd_touch);
-  tally(outcome == Outcome::stored ? Event::touch_hits : Event::touch_misses);
-  reply(outcome == Outcome::stored ? "TOUCHED" : answer_to(outcome));
+void Session::execute(const Removal& removal) {
+  const Outcome outcome = service_.store.erase(removal);
+  tally(outcome == Outcome::stored ? Event::delete_hits : Event::delete_misses);
+  outcome == Outcome::stored ? succeed("DELETED", nullptr) : fail(outcome);
 }
 
-void Session::execute(const command::Delete& erase) {
-  const bool found = service_.store.erase(erase.key);
-  tally(found ? Event::delete_hits : Event::delete_misses);
-  reply(found ? "DELETED" : "NOT_FOUND");
+void Session::execute(const command::Inspect& inspect) {
+  const auto describe = [this](const Found& found) {
+    const Label label = found.item.label();
+    reply(fmt::format("ME {} exp={} la={} cas={} fetch={} cls=1 size={}", meta_->key,
+                      found.seconds_until(label.expires), found.idle_seconds(), label.cas,
+                      label.was_read ? "yes" : "no", found.item.footprint()));
+  };
+  const Outcome outcome = service_.store.fetch({.key = inspect.key, .is_use = false}, describe);
+  if (outcome != Outcome::stored) reply("EN");
 }
 
 void Session::execute(const command::Flush& flush) {
@@ -113,8 +139,8 @@ void Session::execute(const command::Flush& flush) {
   reply("OK");
 }
 
-void Session::execute(command::Stats) {
-  output_.add(service_.stats_text());
+void Session::execute(command::Stats stats) {
+  output_.add(service_.stats_text(stats.group));
   reply("END");
 }
 
@@ -132,6 +158,9 @@ void Session::execute(const command::Skip& skip) {
 
 // Even a client that asked for no reply is told why its connection ends.
 void Session::execute(const command::HangUp& hang_up) {
+  if (service_.settings.verbosity > 0) {
+    log(fmt::format("hung up on {}: {}", client_, hang_up.answer));
+  }
   output_.add_line(hang_up.answer);
   closed_ = true;
 }

@@ -16,7 +16,7 @@ using command::Answer;
 using command::HangUp;
 
 constexpr Answer kUnknown{"ERROR"};
-constexpr Answer kBadFormat{"CLIENT_ERROR bad command line format"};
+constexpr Answer kBadFormat{kBadLine};
 constexpr Answer kBadLifetime{"CLIENT_ERROR invalid exptime argument"};
 constexpr Answer kBadAmount{"CLIENT_ERROR invalid numeric delta argument"};
 constexpr Answer kBadDelete{"CLIENT_ERROR bad command line format.  Usage: delete <key> [noreply]"};
@@ -55,10 +55,9 @@ Request parse_write(Mode mode, const Arguments& arguments, bool has_nul) {
   const std::size_t count = arguments.count - (arguments.noreply() ? 1 : 0);
   const auto flags = parse_decimal<std::uint32_t>(arguments[1]);
   const auto lifetime = parse_decimal<Lifetime>(arguments[2]);
-  const auto bytes = parse_decimal<std::uint32_t>(arguments[3]);
+  const auto bytes = parse_length(arguments[3]);
   const auto cas = parse_decimal<std::uint64_t>(mode == Mode::cas ? arguments[4] : "0");
-  if (has_nul || count != (mode == Mode::cas ? 5 : 4) || !flags || !lifetime || !bytes || !cas ||
-      *bytes > std::numeric_limits<std::int32_t>::max() - 2) {
+  if (has_nul || count != (mode == Mode::cas ? 5 : 4) || !flags || !lifetime || !bytes || !cas) {
     return {HangUp{kBadFormat.line}};
   }
   if (arguments[0].size() > kMaxKeyBytes) {
@@ -83,20 +82,20 @@ template <Direction kDirection>
 Command parse_count(const Arguments& arguments) {
   const auto amount = parse_decimal<std::uint64_t>(arguments[1]);
   if (!amount) return kBadAmount;
-  return command::Count{arguments[0], kDirection, *amount};
+  return Count{arguments[0], kDirection, *amount};
 }
 
 Command parse_touch(const Arguments& arguments) {
   const auto lifetime = parse_decimal<Lifetime>(arguments[1]);
   if (!lifetime) return kBadLifetime;
-  return command::Touch{arguments[0], *lifetime};
+  return Lookup{arguments[0], *lifetime};
 }
 
 // Old clients send a delay after the key, which must be 0.
 Command parse_delete(const Arguments& arguments) {
   const std::size_t count = arguments.count - (arguments.noreply() ? 1 : 0);
   if (count > 2 || (count == 2 && arguments[1] != "0")) return kBadDelete;
-  return command::Delete{arguments[0]};
+  return Removal{arguments[0]};
 }
 
 Command parse_flush(const Arguments& arguments) {
@@ -128,23 +127,24 @@ constexpr std::array kSyntaxes = {
 };
 
 // Whether a command that we do not serve is sure to end with its line. Either memcached has it, and
-// takes no value with it, or it is all letters and so cannot give the length of one. That leaves
-// out the meta command `ms`, a misspelt `set`, HTTP, and other servers' protocols.
+// takes no value with it, or it cannot give the length of one. That leaves out a misspelt `set`,
+// HTTP, and other servers' protocols.
 bool has_no_value(std::string_view name, std::string_view line) {
-  constexpr std::array<std::string_view, 13> kOneLine = {
-      "mg",  "md",          "ma",    "mn",       "me",       "stats",         "slabs",
-      "lru", "lru_crawler", "watch", "shutdown", "extstore", "cache_memlimit"};
-  const auto is_plain = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == ' ';
-  };
-  return std::ranges::find(kOneLine, name) != kOneLine.end() ||
-         (name != "ms" && std::ranges::all_of(line, is_plain));
+  constexpr std::array<std::string_view, 8> kOneLine = {
+      "stats", "slabs", "lru", "lru_crawler", "watch", "shutdown", "extstore", "cache_memlimit"};
+  return std::ranges::find(kOneLine, name) != kOneLine.end() || has_only_letters(line);
 }
 
 Command parse_other(std::string_view name, const Arguments& arguments, std::string_view line) {
   if (name == "version") return kVersion;
-  if (name == "stats" && arguments.count == 0) return command::Stats{};
-  if (name == "stats" && arguments[0] == "reset") return command::ResetStats{};
+  if (name == "mn") return Answer{"MN"};
+  if (name == "stats") {
+    if (arguments.count == 0) return command::Stats{StatsGroup::general};
+    if (arguments[0] == "settings") return command::Stats{StatsGroup::settings};
+    if (arguments[0] == "items") return command::Stats{StatsGroup::items};
+    if (arguments[0] == "slabs") return command::Stats{StatsGroup::slabs};
+    if (arguments[0] == "reset") return command::ResetStats{};
+  }
   if (name == "quit") return command::Quit{};
   if (has_no_value(name, line)) return kUnknown;
   return HangUp{kUnknown.line};
@@ -159,13 +159,28 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-Request parse_request(std::string_view line) {
+std::optional<std::size_t> parse_length(std::string_view word) {
+  const auto bytes = parse_decimal<std::uint32_t>(word);
+  if (!bytes || *bytes > std::numeric_limits<std::int32_t>::max() - 2) return std::nullopt;
+  return *bytes;
+}
+
+bool has_only_letters(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == ' ';
+  });
+}
+
+Request parse_request(std::string_view line, std::string& decoded_key) {
   if (line.ends_with('\r')) line.remove_suffix(1);
   const std::size_t nul = line.find('\0');
   std::string_view rest = line.substr(0, nul);  // To memcached the line is a C string.
   const std::string_view name = take_word(rest);
   if (name == "get" || name == "gets") return {parse_retrieve(rest, name == "gets", false)};
   if (name == "gat" || name == "gats") return {parse_retrieve(rest, name == "gats", true)};
+  if (const auto kind = Meta::kind_of(name)) {
+    return parse_meta(*kind, rest, nul != std::string_view::npos, decoded_key);
+  }
 
   const Arguments arguments(rest);
   const auto* write = std::ranges::find(kWrites, name, &WriteName::name);

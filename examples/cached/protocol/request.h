@@ -1,18 +1,24 @@
-// The requests of memcached's text protocol, and the parser of their lines.
+// The requests of memcached's text protocol, and the parser of their lines. A classic command and
+// a meta command are two encodings of one Command.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <variant>
 
+#include "examples/cached/protocol/meta.h"
 #include "examples/cached/store/change.h"
 
 namespace tandem::cached {
 
 inline constexpr std::size_t kMaxKeyBytes = 250;
+inline constexpr std::string_view kBadLine = "CLIENT_ERROR bad command line format";
+
+enum class StatsGroup : std::uint8_t { general, settings, items, slabs };
 
 // The commands of memcached's text protocol. Their views point into the parsed line.
 namespace command {
@@ -26,22 +32,15 @@ struct Write {
   Change change;
   std::size_t value_bytes = 0;  // They follow the line, and "\r\n" follows them.
 };
-struct Count {
-  std::string_view key;
-  Direction direction;
-  std::uint64_t amount;
-};
-struct Touch {
-  std::string_view key;
-  Lifetime lifetime;
-};
-struct Delete {
+struct Inspect {
   std::string_view key;
 };
 struct Flush {
   Lifetime delay;
 };
-struct Stats {};
+struct Stats {
+  StatsGroup group;
+};
 struct ResetStats {};
 struct Quit {};
 // An error, or any other command whose whole effect is a fixed line.
@@ -61,17 +60,28 @@ struct HangUp {
 
 }  // namespace command
 
-using Command = std::variant<command::Answer, command::Retrieve, command::Write, command::Count,
-                             command::Touch, command::Delete, command::Flush, command::Stats,
+using Command = std::variant<command::Answer, command::Retrieve, Lookup, command::Write, Count,
+                             Removal, command::Inspect, command::Flush, command::Stats,
                              command::ResetStats, command::Quit, command::Skip, command::HangUp>;
 
 struct Request {
   Command command;
   bool noreply = false;
+  std::optional<Meta> meta = {};  // Without it, the answer is the classic one.
 };
 
-// `line` lacks its "\n". Any bytes at all make a Request.
-Request parse_request(std::string_view line);
+// `line` lacks its "\n". Any bytes at all make a Request. A key in base 64 is decoded into
+// `decoded_key`, which the Request then views.
+Request parse_request(std::string_view line, std::string& decoded_key);
+
+// The same for a meta command. `rest` follows its name, and `has_nul` says that a NUL cut it short.
+Request parse_meta(Meta::Kind kind, std::string_view rest, bool has_nul, std::string& decoded_key);
+
+// The length of a value. Empty if the word is none, or is more than the protocol allows.
+std::optional<std::size_t> parse_length(std::string_view word);
+
+// Whether the text has only letters, and so cannot give the length of a value.
+bool has_only_letters(std::string_view text);
 
 // Removes the first word from `text`, and returns it. Empty when there is none.
 std::string_view take_word(std::string_view& text);

@@ -2,7 +2,11 @@
 
 #include "examples/cached/protocol/session.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "examples/cached/log.h"
 
 namespace tandem::cached {
 namespace {
@@ -61,21 +65,43 @@ bool Session::end_value() {
   return ends_here;
 }
 
+// It is answered in its own protocol. Some clients would take text for the start of a long answer,
+// and wait for the rest.
+bool Session::turn_binary_client_away() {
+  constexpr std::size_t kHeaderBytes = 24;
+  constexpr std::string_view kReason = "the binary protocol is not supported";
+  const std::string_view request = input_.bytes();
+  if (request.size() < kHeaderBytes) return false;
+  std::string header(kHeaderBytes, '\0');
+  header[0] = '\x81';                              // An answer,
+  header[1] = request[1];                          // to this command,
+  header[7] = '\x83';                              // with the status "not supported",
+  header[11] = static_cast<char>(kReason.size());  // a body of this length,
+  header.replace(12, 4, request.substr(12, 4));    // and the request's own mark.
+  output_.add(header);
+  output_.add(kReason);
+  if (service_.may_complain()) {
+    log(
+        fmt::format("turned away {}, which speaks the binary protocol; set that client to the "
+                    "text or the meta protocol",
+                    client_));
+  }
+  closed_ = true;
+  return true;
+}
+
 bool Session::start_request() {
   const std::string_view bytes = input_.bytes();
-  if (bytes.front() == kBinaryMagic) {
-    // Its client may never send an end of line, and would wait for ever.
-    execute(command::HangUp{"CLIENT_ERROR the binary protocol is not supported"});
-    return true;
-  }
+  if (bytes.front() == kBinaryMagic) return turn_binary_client_away();
   searched_ = std::min(bytes.find('\n', searched_), bytes.size());
   if (searched_ >= kMaxLineBytes && searched_ >= line_limit(bytes)) {
+    if (service_.settings.verbosity > 0) log(fmt::format("hung up on {}: endless line", client_));
     closed_ = true;
     return true;
   }
   if (searched_ == bytes.size()) return false;
 
-  const Request request = parse_request(bytes.substr(0, searched_));
+  const Request request = parse_request(bytes.substr(0, searched_), decoded_key_);
   const std::size_t line_bytes = searched_ + 1;
   const auto* write = std::get_if<command::Write>(&request.command);
   if (write != nullptr && write->value_bytes <= service_.settings.max_value_bytes) {
@@ -83,9 +109,13 @@ bool Session::start_request() {
     awaited_ = line_bytes + write->value_bytes + 2;
     if (bytes.size() < awaited_) return false;
   }
+  if (service_.settings.verbosity > 1) {
+    log(fmt::format("{} sent {:?}", client_, bytes.substr(0, line_bytes)));
+  }
   input_.consume(line_bytes);
   searched_ = awaited_ = 0;
   noreply_ = request.noreply;
+  meta_ = request.meta;
   std::visit([this](const auto& command) { execute(command); }, request.command);
   return true;
 }

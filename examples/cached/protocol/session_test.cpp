@@ -2,8 +2,10 @@
 #include <tandem/scope.h>
 
 #include <cstdlib>
+#include <memory>
 
 #include "examples/cached/testing/conversation.h"
+#include "examples/cached/testing/meta_requests.h"
 #include "examples/cached/testing/odd_requests.h"
 #include "examples/cached/testing/smuggling.h"
 
@@ -93,7 +95,8 @@ TEST(CachedFraming, NeverRunsTheValueOfARefusedRequest) {
 }
 
 TEST_F(CachedSession, GoesOnAfterAnUnknownCommandThatCanHaveNoValue) {
-  for (const std::string line : {"", "config get cluster", "mg key1 v", "cache_memlimit 100"}) {
+  for (const std::string line :
+       {"", "config get cluster", "stats cachedump 1 0", "cache_memlimit 100"}) {
     EXPECT_EQ(say(line + "\r\nget k\r\n"), "ERROR\r\nEND\r\n") << line;
   }
 }
@@ -144,12 +147,61 @@ TEST_F(CachedSession, AFlushTakesAllThatWasStoredBeforeItIsDue) {
   EXPECT_TRUE(has("after"));
 }
 
+TEST_F(CachedSession, MetaFlagsTellTimesToTheSecond) {
+  say("ms k 1 T100\r\nv\r\n");
+  time += 7;
+  EXPECT_EQ(say("mg k u t l h\r\nmg k l h\r\nmg k l h\r\n"),
+            "HD t93 l7 h0\r\nHD l7 h0\r\nHD l0 h1\r\n");
+  time += 3;
+  EXPECT_TRUE(say("me k\r\n").starts_with("ME k exp=90 la=3 cas=1 fetch=yes cls=1 size="));
+  EXPECT_EQ(say("mg k R90 l\r\nmg k R91\r\nmg k R91\r\n"), "HD l3\r\nHD W\r\nHD Z\r\n");
+  EXPECT_EQ(say("mg k t T5\r\nmg k T-1 t\r\nme k\r\n"), "HD t90 Z\r\nHD t0 Z\r\nEN\r\n");
+  EXPECT_EQ(say("ma n t N9 J9\r\nma n T20 t v\r\nmg n t\r\n"),
+            "HD t9\r\nVA 2 t20\r\n10\r\nHD t20\r\n");
+}
+
+TEST_F(CachedSession, AKeyInBase64IsTheKeyThatItStandsFor) {
+  say(set_request("a", "1") + set_request("ab", "2") + set_request("abc", "3"));
+  EXPECT_EQ(say("mg YQ== b v\r\nmg YWI= b v\r\nmg YWJj k b v\r\n"),
+            "VA 1\r\n1\r\nVA 1\r\n2\r\nVA 1 kYWJj b\r\n3\r\n");
+  for (const std::string key : {"YQ", "Y===", "====", "YQ=a", "=QQQ", "Y!Jj", "YWJ\xff"}) {
+    EXPECT_EQ(say("mg " + key + " b\r\n"), "CLIENT_ERROR error decoding key\r\n") << key;
+  }
+}
+
+TEST_F(CachedSession, MetaAnswersCarryTheLargestValueAndToken) {
+  const std::string value(1 << 20, 'v');
+  const std::string opaque = "O" + std::string(32, 'o');
+  EXPECT_TRUE(say("ms k 1048576 q\r\n" + value + "\r\nmg k v " + opaque + "\r\nmn\r\n") ==
+              "VA 1048576 " + opaque + "\r\n" + value + "\r\nMN\r\n");
+  EXPECT_EQ(say("md k " + opaque + "o\r\nmg k\r\n"),
+            "CLIENT_ERROR bad token in command line format\r\nHD\r\n");
+}
+
+TEST_F(CachedSession, LogsOneBinaryClientAMinute) {
+  const auto logged = [&] {
+    testing::internal::CaptureStderr();
+    say(binary_set().request);
+    return testing::internal::GetCapturedStderr().find("binary protocol") != std::string::npos;
+  };
+  EXPECT_TRUE(logged());
+  time += 59;
+  EXPECT_FALSE(logged());
+  time += 1;
+  EXPECT_TRUE(logged());
+}
+
 TEST_F(CachedSession, StatsCountAndReset) {
   say(set_request("k", "1") + "get k k x\r\nincr x 1\r\n");
   const std::string stats = say("stats\r\n");
   for (const char* line : {"cmd_get 3", "get_hits 2", "get_misses 1", "cmd_set 1", "incr_misses 1",
                            "curr_items 1", "limit_maxbytes 67108864"}) {
     EXPECT_NE(stats.find("STAT " + std::string(line) + "\r\n"), std::string::npos) << line;
+  }
+  const std::string groups = say("stats settings\r\nstats items\r\nstats slabs\r\n");
+  for (const char* line : {"maxbytes 67108864", "maxconns 1024", "item_size_max 1048576",
+                           "items:1:number 1", "1:used_chunks 1", "1:get_hits 2"}) {
+    EXPECT_NE(groups.find("STAT " + std::string(line) + "\r\n"), std::string::npos) << line;
   }
   EXPECT_NE(say("stats reset\r\nstats\r\n").find("STAT cmd_get 0\r\n"), std::string::npos);
 }
@@ -177,22 +229,26 @@ TEST_F(CachedSession, FuzzedInputGetsTheSameAnswersHoweverItIsSplit) {
   const char* rounds = std::getenv("TANDEM_FUZZ_ROUNDS");
   for (std::uint64_t seed = 0; seed < std::stoull(rounds != nullptr ? rounds : "500"); ++seed) {
     OddRequests requests(seed, 40'000);
+    MetaRequests meta_requests(seed);
     std::string bytes;
     for (int i = 0; i < 30; ++i) {
-      std::string request = requests.next();
+      std::string request = requests.below(2) == 0 ? requests.next() : meta_requests.next();
       while (requests.below(8) == 0) requests.damage(request);
       bytes += request;
     }
-    service.store.flush(0);
-    const std::string whole = say(bytes);
-    // Damage can make a request for cas numbers or statistics, which never repeat.
-    if (bytes.find("gets") != std::string::npos || bytes.find("gats") != std::string::npos ||
-        whole.find("STAT ") != std::string::npos)
-      continue;
-    for (const std::size_t largest : {std::size_t{1}, std::size_t{9}, std::size_t{5000}}) {
-      service.store.flush(0);
-      const auto piece_size = [&] { return 1 + requests.below(largest); };
-      ASSERT_EQ(converse(service, bytes, piece_size), whole) << "seed " << seed;
+    const auto answers = [&](std::size_t largest) {
+      // With the same cas numbers each time, and no item that an earlier round left.
+      std::destroy_at(&service.store);
+      std::construct_at(&service.store, service.heap, service.counters,
+                        cached::Store::Limits{1 << 20, 75, true}, [this] { return time; });
+      return converse(service, bytes,
+                      [&] { return largest == 0 ? SIZE_MAX : 1 + requests.below(largest); });
+    };
+    const std::string whole = answers(0);
+    // Damage can make a request for statistics, which never repeat.
+    if (whole.find("STAT ") != std::string::npos) continue;
+    for (const std::size_t largest : {1U, 9U, 5000U}) {
+      ASSERT_EQ(answers(largest), whole) << "seed " << seed;
     }
   }
 }

@@ -27,6 +27,10 @@ Item::Item(const Label& label, std::size_t key_size, const Array<char>* large_va
       flags_(label.flags),
       expires_(label.expires),
       flushes_(label.flushes),
+      last_used_(label.last_used),
+      was_read_(label.was_read),
+      is_stale_(label.is_stale),
+      is_won_(label.is_won),
       key_size_(static_cast<std::uint8_t>(key_size)) {}
 
 Item* Item::make(std::string_view key, const Label& label, std::string_view front,
@@ -76,6 +80,12 @@ void Item::add_credit(int amount) {
   const int wanted = std::clamp(old + amount, 0, kMostCredit);
   // A popular item is not written at all, so its cache line stays shared.
   if (wanted != old) credit_.store(static_cast<std::uint8_t>(wanted), std::memory_order_relaxed);
+}
+
+void Item::note_read(UnixTime now) {
+  const Label old = label();
+  if (old.last_used != now) last_used_.store(now, std::memory_order_relaxed);
+  if (!old.was_read) was_read_.store(true, std::memory_order_relaxed);
 }
 
 }  // namespace tandem::cached

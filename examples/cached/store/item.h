@@ -19,6 +19,10 @@ struct Label {
   std::uint32_t flags;
   UnixTime expires;
   std::uint32_t flushes;  // Of the Moment when it was stored.
+  UnixTime last_used = 0;
+  bool was_read = false;
+  bool is_stale = false;
+  bool is_won = false;  // See Lookup.
 };
 
 // A key and its value. They never change: a command puts a new Item in the old one's place, so a
@@ -37,7 +41,16 @@ class Item {
   // Use make().
   Item(const Label& label, std::size_t key_size, const Array<char>* large_value);
 
-  [[nodiscard]] Label label() const { return {cas_, flags_, expires_, flushes_}; }
+  [[nodiscard]] Label label() const {
+    return {cas_,
+            flags_,
+            expires_,
+            flushes_,
+            last_used_.load(std::memory_order_relaxed),
+            was_read_.load(std::memory_order_relaxed),
+            is_stale_,
+            is_won_};
+  }
   [[nodiscard]] std::string_view key() const { return inline_bytes().substr(0, key_size_); }
   [[nodiscard]] std::size_t size() const;
   // Null for an inline value.
@@ -62,6 +75,8 @@ class Item {
   // may be lost: it is a hint, and publishes nothing.
   [[nodiscard]] int credit() const { return credit_.load(std::memory_order_relaxed); }
   void add_credit(int amount);
+  // Sets the Label's `last_used` and `was_read`, which are hints of the same kind.
+  void note_read(UnixTime now);
 
   // See Line::Entry. It is set before the Item is published.
   [[nodiscard]] std::uint8_t ticket() const { return ticket_; }
@@ -72,12 +87,15 @@ class Item {
  private:
   [[nodiscard]] std::string_view inline_bytes() const;
 
-  // The Label's fields are spread out to save its padding.
   Member<const Array<char>> large_value_;
   std::uint64_t cas_;
   std::uint32_t flags_;
   UnixTime expires_;
   std::uint32_t flushes_;
+  std::atomic<UnixTime> last_used_;
+  std::atomic<bool> was_read_;
+  bool is_stale_;
+  bool is_won_;
   std::uint8_t key_size_;
   std::uint8_t ticket_ = 0;
   std::atomic<std::uint8_t> credit_{0};

@@ -19,8 +19,8 @@ constexpr int kMostPatience = 32;
 
 }  // namespace
 
-Shelf::Shelf(std::size_t most_bytes, Counters& counters)
-    : budget_(most_bytes), counters_(counters) {
+Shelf::Shelf(std::size_t most_bytes, Counters& counters, bool evicts)
+    : budget_(most_bytes), counters_(counters), evicts_(evicts) {
   const Scope scope;
   map_ = make<Map>();
 }
@@ -84,7 +84,7 @@ void Shelf::evict(std::size_t most_bytes, std::size_t most_passed, Place spared,
   const auto evicts = [&](Place place, Item* item) {
     const bool is_alive = item->is_alive(now);
     const bool stays =
-        is_alive && (place == spared || (item->credit() > 0 && passed < most_passed));
+        is_alive && (!evicts_ || place == spared || (item->credit() > 0 && passed < most_passed));
     if (stays || !try_remove(place, item, is_alive ? Event::evictions : Event::reclaimed)) {
       item->add_credit(-1);
       ++passed;

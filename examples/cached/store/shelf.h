@@ -19,7 +19,11 @@ namespace tandem::cached {
 // few survivors to copy out of each. In the order of hashes all regions would thin out together.
 class Shelf {
  public:
-  Shelf(std::size_t most_bytes, Counters& counters);
+  // Unless it `evicts`, only dead items make room.
+  Shelf(std::size_t most_bytes, Counters& counters, bool evicts = true);
+
+  // Whether what takes more room must be refused.
+  [[nodiscard]] bool is_full() const { return !evicts_ && budget_.is_overdrawn(); }
 
   [[nodiscard]] Budget& budget() { return budget_; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
@@ -55,6 +59,7 @@ class Shelf {
   Budget budget_;
   Line line_;
   Counters& counters_;
+  const bool evicts_;
   std::atomic<bool> has_had_lifetimes_{false};
   // Relaxed: they publish nothing, and a race on the cursor only repeats a step.
   std::atomic<std::uint8_t> next_ticket_{0};

@@ -2,11 +2,13 @@
 
 #include <tandem/heap.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "examples/cached/store/calendar.h"
@@ -16,31 +18,47 @@
 
 namespace tandem::cached {
 
+// The item that an operation found or left. It is good only during the call that it is passed to.
+struct Found {
+  // -1 for never.
+  [[nodiscard]] std::int64_t seconds_until(UnixTime expiry) const {
+    return expiry == kNever ? -1 : std::int64_t{expiry - std::min(expiry, now)};
+  }
+  [[nodiscard]] UnixTime idle_seconds() const {
+    return now - std::min(now, item.label().last_used);
+  }
+  // After a count: the number, without its padding.
+  [[nodiscard]] std::string digits() const {
+    return item.with_value(
+        [](std::string_view value) { return std::string(value.substr(0, value.find(' '))); });
+  }
+
+  const Item& item;
+  UnixTime now;
+  UnixTime former_expiry;  // Before the operation; for a new item, its own.
+  bool is_new = false;
+  bool has_won = false;
+};
+
 // memcached's operations, each atomic, for any number of threads. Call them outside a Scope.
 class Store {
  public:
   struct Limits {
     std::size_t max_value_bytes;
     std::size_t fill_percent;
+    bool evicts;
   };
-  struct Counted {
-    Outcome outcome;
-    std::uint64_t number;
-  };
-  // Is called in a Scope, once at most.
-  using Reader = std::function<void(const Item&)>;
+  // Is called once, in a Scope, if the operation succeeds.
+  using Reader = std::function<void(const Found&)>;
 
   Store(Heap& heap, Counters& counters, Limits limits, Clock clock);
 
-  // These never wait or fail. The first two say whether the key had a live item.
-  bool get(std::string_view key, const Reader& read);
-  bool erase(std::string_view key);
+  // These give Outcome::stored if they succeed. One that makes no item never waits.
+  Outcome fetch(const Lookup& lookup, const Reader& read = {});
+  Outcome write(const Change& change, std::string_view value, const Reader& read = {});
+  Outcome count(const Count& count, const Reader& read = {});
+  Outcome erase(const Removal& removal);
   void flush(Lifetime delay) { calendar_.flush(delay); }
-
-  // These give Outcome::stored if they made their change.
-  Outcome write(const Change& change, std::string_view value);
-  Counted count(std::string_view key, Direction direction, std::uint64_t amount);
-  Outcome touch(std::string_view key, Lifetime lifetime, const Reader& read);
 
   [[nodiscard]] UnixTime now() const { return calendar_.time(); }
   [[nodiscard]] const Budget& budget() const { return shelf_.budget(); }
@@ -50,7 +68,11 @@ class Store {
   struct Decision {
     Outcome outcome;
     Item* fresh = nullptr;  // With Outcome::stored: the key's new item.
+    bool is_read = false;
   };
+
+  // Empty if the lookup has to make an item.
+  std::optional<Outcome> try_only_reading(const Lookup& lookup, const Reader& read);
 
   // Calls `decide(const Item* live, Moment)`, with null if the key has no live item, and again if
   // another thread comes between. `bytes` is about how much the item grows.

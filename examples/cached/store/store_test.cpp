@@ -25,7 +25,8 @@ class CachedStore : public testing::Test {
   }
   std::optional<std::string> get(const std::string& key) {
     std::optional<std::string> value;
-    store.get(key, [&](const cached::Item& item) { item.append_value_to(value.emplace()); });
+    store.fetch({key},
+                [&](const cached::Found& found) { found.item.append_value_to(value.emplace()); });
     return value;
   }
   static void on_four_threads(const std::function<void(int)>& work) {
@@ -112,7 +113,7 @@ TEST_F(CachedStore, KeysThatComeAndGoLeaveNothingBehind) {
   set("stays", 10);
   for (int i = 0; i < 20'000; ++i) {
     set(std::to_string(i % 3), 10);
-    store.erase(std::to_string(i % 3));
+    store.erase({std::to_string(i % 3)});
   }
   EXPECT_LT(store.line_length(), 2000);
   fill("k", 100'000, 2 * kCap);
@@ -139,8 +140,8 @@ TEST_F(CachedStore, AFullHeapEvictsThenRefusesThenRecovers) {
   set("stale", 1);
   // As slow readers would, pin each value that is stored.
   std::vector<Pin<const Array<char>>> pins;
-  const auto pin = [&](const cached::Item& item) { pins.emplace_back(item.large_value()); };
-  while (set("pinned", 500'000) == Outcome::stored) store.get("pinned", pin);
+  const auto pin = [&](const cached::Found& found) { pins.emplace_back(found.item.large_value()); };
+  while (set("pinned", 500'000) == Outcome::stored) store.fetch({"pinned"}, pin);
   EXPECT_GT(pins.size() * 500'000, kCap / 2);
   EXPECT_FALSE(get("pinned"));
   EXPECT_EQ(service.counters.total(Event::store_no_memory), 1);
@@ -157,8 +158,8 @@ TEST_F(CachedStore, RacingChangesAreNeverLost) {
   std::atomic<int> added = 0;
   on_four_threads([&](int) {
     for (int i = 0; i < 2000; ++i) {
-      store.count("count", cached::Direction::up, 1);
-      store.touch("count", 1000, [](const cached::Item&) {});
+      store.count({"count"});
+      store.fetch({.key = "count", .touch = 1000});
       store.write({.mode = cached::Mode::append, .key = "log"}, "x");
       const std::string key = std::to_string(i);
       if (store.write({.mode = cached::Mode::add, .key = key}, "") == Outcome::stored) ++added;
@@ -169,12 +170,50 @@ TEST_F(CachedStore, RacingChangesAreNeverLost) {
   EXPECT_EQ(added, 2000);
 }
 
+TEST_F(CachedStore, EachItemIsWonOnce) {
+  for (int i = 0; i < 500; ++i) {
+    set("stale" + std::to_string(i), 1);
+    store.erase({.key = "stale" + std::to_string(i), .only_marks = true});
+    set("old" + std::to_string(i), 1, 1000);
+  }
+  std::atomic<int> wins = 0;
+  on_four_threads([&](int) {
+    for (int i = 0; i < 500; ++i) {
+      for (const char* kind : {"stale", "old", "missing"}) {
+        store.fetch(
+            {.key = kind + std::to_string(i), .may_win = true, .recache = 2000, .create = 0},
+            [&](const cached::Found& found) { wins += found.has_won ? 1 : 0; });
+      }
+    }
+  });
+  EXPECT_EQ(wins, 1500);
+}
+
+TEST(CachedWithoutEviction, RefusesWhatDoesNotFitUntilItemsDie) {
+  cached::UnixTime time = 1;
+  cached::Service service({.megabytes = 16, .fill_percent = 25, .evicts = false},
+                          [&] { return time; });
+  const auto set = [&](std::size_t key) {
+    return service.store.write({.key = std::to_string(key), .lifetime = 10},
+                               std::string(3000, 'v'));
+  };
+  std::size_t count = 0;
+  while (count < 2000 && set(count) == Outcome::stored) ++count;
+  EXPECT_NEAR(static_cast<double>(count * 3000), 4 << 20, 1 << 18);
+  EXPECT_EQ(set(count), Outcome::no_memory);
+  EXPECT_EQ(set(0), Outcome::stored);
+  EXPECT_EQ(service.store.budget().items(), count);
+  time += 10;
+  for (std::size_t key = count; key < count * 3 / 2; ++key) ASSERT_EQ(set(key), Outcome::stored);
+  EXPECT_EQ(service.counters.total(Event::evictions), 0);
+}
+
 TEST_F(CachedStore, TheBudgetBalancesAfterRacesWithEviction) {
   on_four_threads([&](int thread) {
     for (int i = 0; i < 3000; ++i) {
       const std::string key = std::to_string(i * (thread + 1) % 2003);
       set(key, i % 2 == 0 ? 20'000 : 100, i % 7 == 0 ? -1 : 0);
-      if (i % 5 == 0) store.erase(key);
+      if (i % 5 == 0) store.erase({key});
     }
   });
   EXPECT_GT(service.counters.total(Event::evictions), 0);

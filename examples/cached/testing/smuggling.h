@@ -13,6 +13,14 @@ struct Smuggler {
   bool ends_connection = true;
 };
 
+// Its header, flags and lifetime, key, and value.
+inline Smuggler binary_set() {
+  using namespace std::string_literals;
+  return {"\x80\x01\0\x01\x08\0\0\0\0\0\0\x16mark"s + std::string(16, '\0') + "k\r\nflush_all\r\n",
+          "\x81\x01\0\0\0\0\0\x83\0\0\0\x24mark"s + std::string(8, '\0') +
+              "the binary protocol is not supported"};
+}
+
 // `limit` is the size of the largest value that the server takes.
 inline std::vector<Smuggler> smugglers(std::size_t limit) {
   using namespace std::string_literals;
@@ -25,13 +33,25 @@ inline std::vector<Smuggler> smugglers(std::size_t limit) {
 
   std::vector<Smuggler> all;
   for (const std::string& line :
-       {"ms k 13"s, "ms k S13 T0"s, "ms k"s, "SET k 0 0 13"s, "sett k 0 0 13"s, "\tset k 0 0 13"s,
-        "\0set k 0 0 13"s, "POST / HTTP/1.1"s, "*3\r\n$3\r\nSET"s, "\x16\x03\x01"s}) {
+       {"MS k 13"s, "SET k 0 0 13"s, "sett k 0 0 13"s, "\tset k 0 0 13"s, "\0set k 0 0 13"s,
+        "POST / HTTP/1.1"s, "*3\r\n$3\r\nSET"s, "\x16\x03\x01"s}) {
     all.push_back({line + block, "ERROR\r\n"});
   }
-  // A binary `set`: its header, flags and lifetime, key, and value.
-  all.push_back({"\x80\x01\0\x01\x08\0\0\0\0\0\0\x16"s + std::string(20, '\0') + "k" + value,
-                 "CLIENT_ERROR the binary protocol is not supported\r\n"});
+  all.push_back(binary_set());
+
+  for (const std::string& words : {"k S13 T0"s, "13"s, "13 T0"s, "two words 13"s, "k 0 13"s,
+                                   "k 0 q 13 T0"s, "k 0\0 13"s, "k\0 13"s, "k -13"s}) {
+    all.push_back({"ms " + words + block, bad_format});
+  }
+  all.push_back({"ms k\n 13" + block, bad_format + "ERROR\r\n"});
+  all.push_back({"ms k 1 q\r\nxxx" + block, bad_chunk});
+  all.push_back({"ms " + long_key + " 13 q" + block, bad_format, false});
+  all.push_back({"ms k 13 q !" + block, "CLIENT_ERROR invalid flag\r\n", false});
+  all.push_back({"ms k 13 b" + block, "CLIENT_ERROR error decoding key\r\n", false});
+  all.push_back({"ms k 13 MX" + block, "CLIENT_ERROR invalid mode for ms M token\r\n", false});
+  all.push_back({"ms k " + std::to_string(limit + value.size()) + " q\r\n" +
+                     std::string(limit - 2, 'x') + block,
+                 too_large, false});
 
   for (const std::string verb : {"set", "add", "replace", "append", "prepend", "cas"}) {
     for (const std::string reply : {"", " noreply"}) {
