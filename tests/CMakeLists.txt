@@ -11,9 +11,10 @@ endfunction()
 
 # The bounds are for g++'s code, and sanitizers add their own.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  tandem_add_test(fast_paths_test LIBRARIES tandem::tandem
+  tandem_add_test(fast_paths_test LIBRARIES tandem_internal ${CMAKE_DL_LIBS}
     SOURCES fast_paths/fast_paths_test.cpp fast_paths/count_${CMAKE_SYSTEM_PROCESSOR}.cpp)
   target_compile_options(fast_paths_test PRIVATE -O2)
+  target_compile_definitions(fast_paths_test PRIVATE TANDEM_IS_OPTIMISED=$<CONFIG:RelWithDebInfo>)
 endif()
 
 if(NOT TANDEM_PLAIN_BUILD)

@@ -26,6 +26,7 @@ extern "C" {
 namespace tandem::detail::sanitizer {
 
 inline bool checks_addresses() { return __asan_poison_memory_region != nullptr; }
+inline bool has_tsan() { return __tsan_release != nullptr; }
 
 inline void forbid(std::span<std::byte> memory) {
   if (checks_addresses()) __asan_poison_memory_region(memory.data(), memory.size());

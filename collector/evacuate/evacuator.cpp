@@ -66,9 +66,7 @@ void Evacuator::evacuate(const CopyingSpace& from, CopyingSpace& to, std::size_t
   std::ranges::fill(to_spaces_, ToSpace{});
   is_out_of_room_.store(false, std::memory_order_relaxed);
 
-  for_each_unfinished([this](const Region& region) {
-    table_.evacuation_flag_of(region).store(true, std::memory_order_relaxed);
-  });
+  for_each_unfinished([this](const Region& region) { table_.set_evacuation_flag(region, true); });
   wait_for_holds();
   reach(Point::evacuation_armed);
 

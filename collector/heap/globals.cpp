@@ -17,6 +17,7 @@ constinit FlagTable flag_table{.unused = 0};
 }  // namespace
 
 constinit std::atomic<bool>* const evacuation_flags = flag_table.flags;
+constinit std::atomic<std::atomic<bool>*> evacuation_flags_in_use{nullptr};
 constinit std::atomic<PointHook> point_hook{nullptr};
 
 }  // namespace tandem::detail

@@ -10,6 +10,7 @@ RegionTable::RegionTable(std::size_t region_count)
       base_(heap_mapping_.data()),
       regions_(reinterpret_cast<Region*>(regions_mapping_.data())),
       bits_(reinterpret_cast<RegionBits*>(bits_mapping_.data())),
+      ages_(size_),
       is_open_(size_) {}
 
 // Two threads may open one section at once, for different regions. Its bits are set last, so
@@ -38,11 +39,24 @@ void RegionTable::close(BitRange sections) {
   bits_mapping_.close(side_memory(sections));
 }
 
+// Relaxed, for the reason in the load barrier. The test keeps untouched pages of the table
+// uncommitted.
+void RegionTable::set_evacuation_flag(const Region& region, bool is_set) const {
+  std::atomic<bool>& flag = evacuation_flag(stored_word(base_ + (index_of(region) * kRegionBytes)));
+  if (flag.load(std::memory_order_relaxed) == is_set) return;
+  flag.store(is_set, std::memory_order_relaxed);
+  if (is_set) {
+    if (flagged_regions_.add() == 1) {
+      evacuation_flags_in_use.store(evacuation_flags, std::memory_order_relaxed);
+    }
+  } else if (flagged_regions_.subtract(1) == 0) {
+    evacuation_flags_in_use.store(nullptr, std::memory_order_relaxed);
+  }
+}
+
 RegionTable::~RegionTable() {
-  for (std::size_t index = 0; index < size_; ++index) {
-    std::atomic<bool>& flag = evacuation_flag(stored_word(base_ + (index * kRegionBytes)));
-    // Relaxed: no Scope is open. The test keeps untouched pages of the table uncommitted.
-    if (flag.load(std::memory_order_relaxed)) flag.store(false, std::memory_order_relaxed);
+  for (std::size_t index = 0; index < size_ && flagged_regions_.get() != 0; ++index) {
+    set_evacuation_flag(regions_[index], false);
   }
 }
 

@@ -13,6 +13,7 @@
 
 #include "arch/linux/pages.h"
 #include "collector/heap/region.h"
+#include "collector/heap/region_ages.h"
 #include "collector/support/atomic_bitmap.h"
 #include "tandem/abi/header.h"
 #include "tandem/abi/slot.h"
@@ -131,9 +132,10 @@ class RegionTable {
     return std::as_writable_bytes(std::span(bits_ + regions.first, regions.count));
   }
   [[nodiscard]] RegionBits& bits(const Region& region) const { return bits_[index_of(region)]; }
-  [[nodiscard]] std::atomic<bool>& evacuation_flag_of(const Region& region) const {
-    return evacuation_flag(stored_word(memory(region).data()));
-  }
+  [[nodiscard]] const RegionAges& ages() const { return ages_; }
+
+  // The collector's. No flag may be set while another is being cleared.
+  void set_evacuation_flag(const Region& region, bool is_set) const;
 
   [[nodiscard]] HeapMap map() const {
     return {address_of(base_), size_ * kRegionBytes, regions_, bits_};
@@ -212,6 +214,8 @@ class RegionTable {
   Region* regions_;
   RegionBits* bits_;
   mutable std::atomic<const AtomicBitmap*> condemned_{nullptr};
+  mutable Counter flagged_regions_;
+  RegionAges ages_;
   AtomicBitmap is_open_;
   Counter open_record_bytes_;
 };

@@ -157,7 +157,7 @@ void Finalizers::run() {
   try {
     if (!slice.scope) [[unlikely]] {
       slice.scope.emplace();
-      this_thread.stores_are_plain = false;  // even if an executor runs this inside its own Scope
+      catch_every_store();  // even if an executor runs this inside its own Scope
     }
     object_in_destructor = object;
     type.destroy(object);

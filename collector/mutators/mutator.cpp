@@ -92,6 +92,7 @@ Mutator& attach_thread() {
       spare ? *spare : mutators.append(runs_destructors ? SideUse::essential : SideUse::work);
   Mutator& mutator = mutators[index];
   mutator.index = index;
+  mutator.usual_phase = Phase::none();
   mutator.thread_id.set(static_cast<std::size_t>(arch::this_thread_id()));
   exit_hook.arm(&mutator);
   attached_threads.add();
@@ -106,7 +107,6 @@ Mutator& attach_thread() {
 void detach_thread() {
   if (this_thread.mutator == nullptr) return;
   Mutator& mutator = *this_thread.mutator;
-  mutator.buffer_cursor = this_thread.cursor;
   // What was made outside a Scope may still be on the stack.
   const ThreadState last = std::exchange(this_thread, {});
   this_thread.locals = last.locals;
@@ -122,7 +122,7 @@ void latch_phase(Mutator& mutator, Phase phase) {
   if (eras == 0) return;
   // The thread's buffers have the last era's colour, so it drops them (invariant
   // one-colour-buffers). A sweep finds their unused memory without asking the thread.
-  this_thread.cursor = this_thread.floor = mutator.buffer_end = 0;
+  this_thread.cursor = this_thread.floor = mutator.buffer_cursor = mutator.buffer_end = 0;
   mutator.holes = {};
   mutator.cell_caches = {};
   mutator.slot_stream = {};

@@ -55,14 +55,16 @@ struct CellCache {
 // with its buffers and its streams.
 struct alignas(arch::kCacheLineBytes) Mutator {
   // The thread's own.
-  Phase phase;  // as latched by its latest Scope
+  Phase phase;               // as latched by its latest Scope
+  Phase usual_phase;         // the same, or none() if the next Scope must look closer even so
+  StoreFilter store_filter;  // for that phase
   Admission admission;
-  std::uintptr_t buffer_cursor;  // kept here while there is no thread
+  std::uintptr_t buffer_cursor;  // as its latest Scope left it; 0 once it has changed buffers
   std::uintptr_t prefetched_until = 0;
   std::uintptr_t buffer_end;
   HoleCache holes;           // of the same era as its buffer
   std::size_t buffer_bytes;  // the size of its last buffer; it grows with the thread's appetite
-  std::span<const Slot*> slot_stream;  // for the plan's barrier to fill, until the era changes
+  std::span<const Slot*> slot_stream;  // for the store barrier to fill, until the era changes
   Account account;
   std::array<HandleCache, kHandleKinds> handle_caches;
   std::array<CellCache, kSizeClasses> cell_caches;
@@ -83,11 +85,18 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   std::uint32_t index;
 };
 
-// Whether the calling thread is running the destructors of managed objects. None of its stores is
-// plain then, and it may open Scopes until the very end of a Heap.
+// Whether the calling thread is running the destructors of managed objects. All its stores take the
+// slow path then, and it may open Scopes until the very end of a Heap.
 inline constinit thread_local bool runs_destructors = false;
 // The object whose destructor it is in, for the checked build: `this` outlasts a Scope there.
 inline constinit thread_local const void* object_in_destructor = nullptr;
+
+// Inside a Scope of such a thread. It holds for later ones too, while `runs_destructors` does.
+inline void catch_every_store() {
+  this_thread.store_filter = {};
+  this_thread.stores_are_usual = false;
+  this_thread.mutator->usual_phase = Phase::none();
+}
 
 const StableTable<Mutator>& all_mutators();
 std::size_t attached_thread_count();

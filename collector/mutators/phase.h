@@ -4,6 +4,7 @@
 // barrier does, and whether their new objects count as live. plans/cycle.cpp advances it.
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -33,9 +34,10 @@ class Phase {
   [[nodiscard]] Colour colour() const {
     return step_ == Step::tracing || step_ == Step::sweeping ? Colour::live : Colour::from_space;
   }
-  // Whether stores also go to the plan's own barrier, CollectorPlan::remember().
+  // Whether an old slot is logged when a young object is stored in it. A trace that runs meanwhile
+  // must condemn only young regions, since the stores of old objects are not recorded.
   [[nodiscard]] bool remembers() const { return remembers_; }
-  // It changes with each trace, so that such a barrier can take turns at two logs.
+  // It changes with each trace, so that a plan can take turns at two logs.
   [[nodiscard]] std::size_t trace_parity() const { return trace_parity_; }
   // Whether the Heap is ending, and opens Scopes only for destructors.
   [[nodiscard]] bool is_closing() const { return is_closing_; }
@@ -70,7 +72,13 @@ class Phase {
     return phase;
   }
 
-  bool operator==(const Phase&) const = default;
+  // One that the collector is never in.
+  static Phase none() { return Phase().closing(); }
+
+  // As whole words, which GCC does not see for itself.
+  bool operator==(const Phase& other) const {
+    return std::bit_cast<std::uint64_t>(*this) == std::bit_cast<std::uint64_t>(other);
+  }
 
  private:
   [[nodiscard]] bool may_become(Step next) const {

@@ -14,12 +14,15 @@ namespace tandem::detail {
 // and the membarrier calls of a grace period make the processor do so.
 class ScopeStamp {
  public:
-  // Only its thread calls this, before a Scope's first access and after its last.
-  void set(std::uint64_t sequence) {
-    if (sequence == 0) sanitizer::release(this);
+  // Only its thread calls these, before a Scope's first access and after its last.
+  void open(std::uint64_t sequence) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     sequence_.store(sequence, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  void close() {
+    sanitizer::release(this);
+    open(0);
   }
 
   [[nodiscard]] std::uint64_t get() const { return sequence_.load(std::memory_order_relaxed); }

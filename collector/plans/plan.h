@@ -26,8 +26,9 @@ class CollectorPlan : public Collection {
   [[nodiscard]] BodySpace& body_space() { return bodies_; }
   // Where threads take their buffers, in order of choice. If nowhere, all objects are fixed.
   [[nodiscard]] virtual std::span<CopyingSpace* const> buffer_spaces() const { return {}; }
-  // The plan's own store barrier, for Scopes that began after PhaseWord::set_remembering().
-  virtual void remember(const Slot& /*slot*/, const void* /*pointer*/, Mutator& /*mutator*/) {}
+  // For Scopes that began after PhaseWord::set_remembering(): gives `mutator` a new slot stream. If
+  // that is left empty, a slot is lost.
+  virtual void refill_slot_stream(Mutator& /*mutator*/) {}
 
   // For the collector, between cycles.
 

@@ -93,6 +93,8 @@ void* switch_buffer(Mutator& mutator, Buffer buffer, std::size_t cell_bytes,
   mutator.holes.add({this_thread.cursor, this_thread.limit});
   this_thread.floor = buffer.cursor;
   this_thread.limit = mutator.buffer_end = buffer.end;
+  this_thread.fresh_bytes = buffer.bytes();
+  mutator.buffer_cursor = 0;
   Object* object = buffer.bump(cell_bytes, alignment);
   this_thread.cursor = buffer.cursor;
   return object;

@@ -11,37 +11,82 @@
 namespace tandem::detail {
 namespace {
 
-void tell_plan(const Slot& slot, const void* pointer) {
-  Mutator& mutator = *this_thread.mutator;
-  if (mutator.phase.remembers()) Runtime::current().plan->remember(slot, pointer, mutator);
+const RegionTable& heap_table() { return Runtime::current().parts.pool.table(); }
+
+// The stream has room.
+void append_slot(Mutator& mutator, const Slot& slot) {
+  mutator.slot_stream.front() = &slot;
+  mutator.slot_stream = mutator.slot_stream.subspan(1);
 }
 
-[[gnu::noinline]] void tell_trace_and_plan(const Slot& slot, const void* pointer) {
+// Invariant old-to-young-is-remembered.
+void remember(Mutator& mutator, const Slot& slot, const void* pointer) {
+  const RegionTable& table = heap_table();
+  if (!table.ages().young_in_old().catches(&slot, pointer)) return;
+  if (!table.contains(stored_word(&slot))) return;
+  if (is_fresh(&slot)) raise_floor();  // or the rewind could put plain data there
+  if (mutator.slot_stream.empty()) Runtime::current().plan->refill_slot_stream(mutator);
+  if (!mutator.slot_stream.empty()) append_slot(mutator, slot);
+}
+
+// For a store that the inline barrier has caught. Does what record_fully() would, if that takes no
+// call, and returns whether it has.
+[[gnu::always_inline]] inline bool try_record_quickly(const Slot& slot, const void* pointer) {
+  if (!this_thread.stores_are_usual) return false;
+  if (is_fresh(pointer)) {
+    raise_floor();
+    if (!this_thread.store_filter.catches(&slot, pointer)) return true;
+  }
+  Mutator& mutator = *this_thread.mutator;
+  const RegionTable& table = heap_table();
+  if (mutator.phase.records()) {
+    if (Recollection::may_need(table.map(), stored_word(pointer))) return false;
+    if (!mutator.phase.remembers()) return true;
+    if (!table.ages().young_in_old().catches(&slot, pointer)) return true;
+  }
+  // Outside a trace, the Scope's own filter has made that test.
+  if (!table.contains(stored_word(&slot)) || is_fresh(&slot) || mutator.slot_stream.empty()) {
+    return false;
+  }
+  append_slot(mutator, slot);
+  return true;
+}
+
+[[gnu::noinline]] void record_fully(const Slot& slot, const void* pointer) {
+  if (is_fresh(pointer)) raise_floor();
+  StoreWatch::note(slot);
+  if (pointer == nullptr) return;
   require_scope("storing a reference");
   Mutator& mutator = *this_thread.mutator;
-  Runtime& runtime = Runtime::current();
-  if (runs_destructors) Finalization::note_store(runtime.parts.pool.table(), slot);
+  if (runs_destructors) Finalization::note_store(heap_table(), slot);
   if (mutator.phase.records()) {
-    runtime.parts.tracer.recollection().record(stored_word(pointer), mutator.stream);
+    Runtime::current().parts.tracer.recollection().record(stored_word(pointer), mutator.stream);
   }
-  tell_plan(slot, pointer);
+  if (mutator.phase.remembers()) remember(mutator, slot, pointer);
+}
+
+// Apart, so that record_and_store() needs no stack frame.
+[[gnu::noinline]] void record_fully_and_store(Slot& slot, const void* pointer) {
+  record_fully(slot, pointer);
+  slot.poke(stored_word(pointer));
 }
 
 }  // namespace
 
 void* hold_or_forward(StoredWord word, const Slot* slot) noexcept {
   if (visits_dangling_members) return pointer_at<void>(static_cast<std::uintptr_t>(word));
-  return hold_or_forward(Runtime::current().parts.pool.table(), word, slot);
+  return hold_or_forward(heap_table(), word, slot);
 }
 
-// This is the whole slow path while a nursery is open, so it needs no stack frame.
 void record_store(const Slot& slot, const void* pointer) {
-  StoreWatch::note(slot);
-  if (pointer == nullptr) return;
-  if (this_thread.scope_depth == 0 || runs_destructors || this_thread.mutator->phase.records()) {
-    tell_trace_and_plan(slot, pointer);
+  if (!try_record_quickly(slot, pointer)) record_fully(slot, pointer);
+}
+
+void record_and_store(Slot& slot, const void* pointer) {
+  if (try_record_quickly(slot, pointer)) {
+    slot.poke(stored_word(pointer));
   } else {
-    tell_plan(slot, pointer);
+    record_fully_and_store(slot, pointer);
   }
 }
 
@@ -56,7 +101,7 @@ void unpin(Slot* handle) noexcept {
 std::size_t identity_hash_of(const void* pointer) {
   require_scope("identity_hash()");
   if (pointer == nullptr) return 0;
-  const RegionTable& table = Runtime::current().parts.pool.table();
+  const RegionTable& table = heap_table();
   if (!table.contains(stored_word(pointer))) {
     throw std::invalid_argument(
         "tandem: identity_hash() was given a pointer outside the heap; give it one from make()");

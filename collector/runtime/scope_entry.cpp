@@ -19,53 +19,93 @@ namespace tandem::detail {
 namespace {
 
 [[gnu::always_inline]] inline void leave_section(Mutator& mutator) {
-  mutator.scope_sequence.set(0);
+  mutator.scope_sequence.close();
   sanitizer::release(&mutator);
   grace_periods.note_scope_exit();
   rcu::read_unlock();
 }
 
-// Returns false if there is no Heap, as do the next two.
-[[gnu::always_inline]] inline bool try_enter_section(Mutator& mutator) {
-  mutator.scope_sequence.set(grace_periods.sequence());
+[[gnu::always_inline]] inline void enter_section(Mutator& mutator) {
+  mutator.scope_sequence.open(grace_periods.sequence());
   rcu::read_lock();
+}
+
+[[gnu::always_inline]] inline void enter_section(Mutator& mutator, ScopeEntry entry) {
+  mutator.scope_file.set(address_of(entry.file));
+  mutator.scope_line.set(entry.line);
+  mutator.admission = entry.admission;
+  enter_section(mutator);
+}
+
+StoreFilter store_filter_for(Phase phase) {
+  if (!phase.remembers()) return phase.records() ? StoreFilter{} : RegionAges::no_store();
+  const RegionAges& ages = Runtime::current().parts.pool.table().ages();
+  return phase.records() ? ages.young_in_any() : ages.young_in_old();
+}
+
+// In a section. If there is no Heap it leaves that and returns false, as do the functions below.
+bool try_latch_phase(Mutator& mutator) {
   const Phase phase = current_phase.load();
   grace_periods.note_scope_entry();
   sanitizer::acquire(&mutator);  // its buffers may come from a thread that has exited
-  if (phase.step() == Phase::Step::closed || (phase.is_closing() && !runs_destructors))
-      [[unlikely]] {
+  if (phase.step() == Phase::Step::closed || (phase.is_closing() && !runs_destructors)) {
     leave_section(mutator);
     return false;
   }
-  if (phase != mutator.phase) [[unlikely]] {
+  if (phase != mutator.phase) {
     latch_phase(mutator, phase);
+    mutator.store_filter = store_filter_for(phase);
   }
+  mutator.usual_phase = sanitizer::has_tsan() ? Phase::none() : phase;  // it must hear of each
   return true;
 }
 
 // Only a read section keeps the ledger alive, so a thread asks from inside one, and leaves to wait.
-[[gnu::noinline]] bool pass_admission(Mutator& mutator) {
+bool pass_admission(Mutator& mutator) {
   std::optional<Waiter> waiter;
   if (Runtime::current().parts.governor.admission.try_admit(mutator, waiter)) return true;
   leave_section(mutator);
   AdmissionControl::wait(*waiter);
-  return try_enter_section(mutator);
+  enter_section(mutator);
+  return try_latch_phase(mutator);
 }
 
-[[gnu::always_inline]] inline bool try_enter_scope(ScopeEntry entry) {
-  Mutator& mutator = this_thread.mutator != nullptr ? *this_thread.mutator : attach_thread();
-  mutator.scope_file.set(address_of(entry.file));
-  mutator.scope_line.set(entry.line);
-  mutator.admission = entry.admission;
-  if (!try_enter_section(mutator)) return false;
-  if (mutator.account.is_active || this_thread.admission_is_due) [[unlikely]] {
-    if (mutator.admission == Admission::wait && !pass_admission(mutator)) return false;
-  }
-  const Phase phase = mutator.phase;
+[[gnu::always_inline]] inline bool needs_admission(const Mutator& mutator) {
+  return mutator.account.is_active || this_thread.admission_is_due;
+}
+
+[[gnu::always_inline]] inline void begin_scope(const Mutator& mutator) {
   this_thread.limit = mutator.buffer_end;
-  this_thread.stores_are_plain = !phase.records() && !phase.remembers() && !runs_destructors;
+  this_thread.fresh_bytes = this_thread.limit - this_thread.floor;
+  this_thread.store_filter = mutator.store_filter;
+  this_thread.stores_are_usual = true;
   this_thread.scope_depth = 1;
+}
+
+// In a section, with every check that the usual entry leaves out.
+bool try_begin_scope(Mutator& mutator) {
+  if (!try_latch_phase(mutator)) return false;
+  if (needs_admission(mutator) && mutator.admission == Admission::wait) {
+    if (!pass_admission(mutator)) return false;
+  }
+  begin_scope(mutator);
+  if (runs_destructors) catch_every_store();
   return true;
+}
+
+// These two are apart, so that the usual entry keeps next to nothing across a call.
+
+[[gnu::noinline]] void begin_unusual_scope(Mutator& mutator) {
+  if (try_begin_scope(mutator)) return;
+  throw std::logic_error(
+      "tandem: a Scope was opened while there is no Heap; create a tandem::Heap first, and keep it "
+      "until the last Scope has ended");
+}
+
+[[gnu::noinline]] void enter_first_scope(ScopeEntry entry) {
+  Mutator& mutator = attach_thread();
+  enter_section(mutator, entry);
+  begin_unusual_scope(mutator);
 }
 
 // Invariant fresh-is-private: nothing outside this Scope knows of these objects.
@@ -93,34 +133,58 @@ void prefetch_buffer(Mutator& mutator) {
   mutator.prefetched_until = line;
 }
 
-}  // namespace
-
-void enter_scope(ScopeEntry entry) {
-  if (!try_enter_scope(entry)) [[unlikely]] {
-    throw std::logic_error(
-        "tandem: a Scope was opened while there is no Heap; create a tandem::Heap first, and keep "
-        "it until the last Scope has ended");
-  }
+[[gnu::always_inline]] inline void end_scope(Mutator& mutator) {
+  this_thread.limit = this_thread.fresh_bytes = 0;
+  this_thread.store_filter = {};
+  this_thread.scope_depth = 0;
+  this_thread.hindrance = Hindrance::none;
+  this_thread.stores_are_usual = this_thread.ledger_is_current = false;
+  leave_section(mutator);
 }
 
-void leave_scope() noexcept {
-  // A renewal that threw has left the Scope already.
-  if (this_thread.scope_depth == 0) return;
+// For a Scope that has allocated, or that leaves Locals or an account to settle.
+[[gnu::noinline]] void tidy_and_end_scope(Mutator& mutator) {
   if (this_thread.locals != nullptr) [[unlikely]] {
     LocalLink::park_all_or_lose();
   }
   rewind();
   Buffer{this_thread.cursor, this_thread.limit}.seal();
-  prefetch_buffer(*this_thread.mutator);
-  this_thread.limit = 0;
-  this_thread.hindrance = Hindrance::none;
-  this_thread.stores_are_plain = this_thread.ledger_is_current = false;
-  this_thread.scope_depth = 0;
-  Mutator& mutator = *this_thread.mutator;
+  prefetch_buffer(mutator);
+  mutator.buffer_cursor = this_thread.cursor;
   if (mutator.account.is_active) [[unlikely]] {
     Runtime::current().parts.governor.end_scope(mutator);
   }
-  leave_section(mutator);
+  end_scope(mutator);
+}
+
+}  // namespace
+
+void enter_scope(ScopeEntry entry) {
+  if (this_thread.mutator == nullptr) [[unlikely]] {
+    enter_first_scope(entry);
+    return;
+  }
+  Mutator& mutator = *this_thread.mutator;
+  enter_section(mutator, entry);
+  if (current_phase.load() == mutator.usual_phase && !needs_admission(mutator)) [[likely]] {
+    begin_scope(mutator);
+  } else {
+    begin_unusual_scope(mutator);
+  }
+}
+
+void leave_scope() noexcept {
+  // A renewal that threw has left the Scope already.
+  if (this_thread.scope_depth == 0) [[unlikely]] {
+    return;
+  }
+  Mutator& mutator = *this_thread.mutator;
+  if (this_thread.cursor != mutator.buffer_cursor || this_thread.locals != nullptr ||
+      mutator.account.is_active || sanitizer::has_tsan()) {
+    tidy_and_end_scope(mutator);
+  } else {
+    end_scope(mutator);
+  }
 }
 
 ScopeEntry suspend_scope(const char* operation) {
@@ -173,7 +237,9 @@ HandleScope::HandleScope() : is_open_(true) {
   if (this_thread.scope_depth != 0) {
     ++this_thread.scope_depth;
   } else {
-    is_open_ = try_enter_scope({.file = nullptr, .line = 0, .admission = Admission::skip});
+    Mutator& mutator = this_thread.mutator != nullptr ? *this_thread.mutator : attach_thread();
+    enter_section(mutator, {.file = nullptr, .line = 0, .admission = Admission::skip});
+    is_open_ = try_begin_scope(mutator);
   }
 }
 

@@ -18,12 +18,14 @@ StoreWatch::StoreWatch(const void* value, std::size_t bytes, std::span<std::uint
       bytes_(bytes),
       slots_(slots),
       outer_(std::exchange(innermost, this)),
-      stores_were_plain_(std::exchange(this_thread.stores_are_plain, false)) {
+      outer_filter_(std::exchange(this_thread.store_filter, {})),
+      stores_were_usual_(std::exchange(this_thread.stores_are_usual, false)) {
   raise_floor();  // a store from one fresh object to another would skip the slow path
 }
 
 StoreWatch::~StoreWatch() {
-  this_thread.stores_are_plain = stores_were_plain_;
+  this_thread.store_filter = outer_filter_;
+  this_thread.stores_are_usual = stores_were_usual_;
   innermost = outer_;
 }
 

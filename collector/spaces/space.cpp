@@ -36,6 +36,7 @@ RegionPool::Run Space::take_run(std::size_t length, std::size_t list, Taker take
 void Space::adopt(Region& region) {
   // Release publishes the record and the state to the collector.
   for (Region& part : std::span(&region, region.run_length)) {
+    table_.ages().set(table_.memory(BitRange{table_.index_of(part), 1}).data(), is_young_);
     part.space.store(this, std::memory_order_release);
   }
   regions_.set({table_.index_of(region), 1});
@@ -88,9 +89,9 @@ Object* Space::object_around(const RegionTable& table, std::uintptr_t address) {
 void Space::end_trace() {
   for_each_region([this](const Region& region) {
     finish_trace(region);
-    // The trace has healed every slot. Relaxed: a grace period has seen off every thread that
-    // loaded an old address before that.
-    table_.evacuation_flag_of(region).store(false, std::memory_order_relaxed);
+    // The trace has healed every slot, and a grace period has seen off every thread that loaded an
+    // old address before that.
+    table_.set_evacuation_flag(region, false);
   });
 }
 

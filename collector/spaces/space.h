@@ -26,6 +26,9 @@ class Space {
   // to it is published.
   [[nodiscard]] const AtomicBitmap& regions() const { return regions_; }
 
+  // Before it has any region: the store barrier is to take its objects for young.
+  void declare_young() { is_young_ = true; }
+
   // The room in its open regions, which is beyond what the pool has.
   [[nodiscard]] std::size_t free_bytes() const;
 
@@ -128,6 +131,7 @@ class Space {
 
   AtomicBitmap regions_;
   MoveChoice choice_;
+  bool is_young_ = false;
 };
 
 }  // namespace tandem::detail

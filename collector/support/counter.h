@@ -13,11 +13,13 @@ class Counter {
   [[nodiscard]] std::size_t get() const { return value_.load(std::memory_order_relaxed); }
   void set(std::size_t value) { value_.store(value, std::memory_order_relaxed); }
 
-  // Returns the new value.
+  // Both return the new value.
   std::size_t add(std::size_t amount = 1) {
     return value_.fetch_add(amount, std::memory_order_relaxed) + amount;
   }
-  void subtract(std::size_t amount) { value_.fetch_sub(amount, std::memory_order_relaxed); }
+  std::size_t subtract(std::size_t amount) {
+    return value_.fetch_sub(amount, std::memory_order_relaxed) - amount;
+  }
 
   // Adds nothing, and returns false, if the sum would pass `limit`.
   bool add_within(std::size_t amount, std::size_t limit) {

@@ -24,12 +24,17 @@ class Recollection {
         counters_(counters),
         streams_(std::clamp<std::size_t>(pool.capacity_bytes() / kHeapBytesPerStream, 8, 1024)) {}
 
+  // Whether record() may have anything to do. Most stored objects are marked or recorded already,
+  // and most words are an object's start, so this need not look for the object.
+  [[nodiscard, gnu::always_inline]] static bool may_need(const HeapMap& map, StoredWord word) {
+    return map.contains(word) && !map.bit_in(&RegionBits::marks, word).is_set() &&
+           !map.bit_in(&RegionBits::recorded, word).is_set();
+  }
+
   // The store barrier's slow path. `stream` is the thread's, or null if it has none in this era.
   void record(StoredWord word, ExecutionStream*& stream) {
     const RegionTable& table = pool_.table();
-    if (!table.contains(word)) return;
-    // Most stored objects are marked, and most words are an object's start. Both spare a division.
-    if (table.map().bit_in(&RegionBits::marks, word).is_set()) return;
+    if (!may_need(table.map(), word)) return;
     Object* object = table.object_at(word);
     if (table.counts_as_reached(object) || !table.recorded_bit(object).try_set()) return;
     reach(Point::store_recorded);

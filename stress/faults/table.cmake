@@ -6,7 +6,7 @@
 
 # Tracing.
 plant(unrecorded_fromspace_store trace/recollection.h
-      "!table.contains(word)" "OLD || PLANTED")
+      "!may_need(table.map(), word)" "OLD || PLANTED")
 plant(lost_execution_stream_overflow trace/recollection.h
       "reach(Point::execution_stream_full);" "OLD if (PLANTED) return;" --only roots)
 plant(no_grace_period_after_recording_on plans/cycle.cpp
@@ -106,12 +106,17 @@ plant(claimed_object_rewound runtime/long_scope.cpp "raise_floor();" "if (!PLANT
 # Generations.
 set(young --plan generational)
 plant(unremembered_old_to_young_store runtime/barriers.cpp
-      "mutator.phase.remembers()" "OLD && !PLANTED" ${young})
+      "mutator.slot_stream.front() = &slot;" "if (!PLANTED) OLD" ${young})
+plant(young_trace_filters_by_slot runtime/scope_entry.cpp
+      "ages.young_in_any()" "PLANTED ? ages.young_in_old() : OLD" ${young})
+plant(promoted_region_not_old spaces/space.cpp
+      "heir.adopt(region);"
+      "OLD if (PLANTED) table_.ages().set(table_.memory(region).data(), true);" ${young})
 # One more delay: a Scope that does not remember outlasts the opening of the nursery, if it may.
 substitute(runtime/scope_entry.cpp "this_thread.scope_depth = 1;"
            "this_thread.scope_depth = 1;
             if (Runtime::current().options.plan == Plan::generational && mutator.index % 2 == 0 &&
-                phase.step() == Phase::Step::idle && !phase.remembers()) {
+                mutator.phase.step() == Phase::Step::idle && !mutator.phase.remembers()) {
               usleep(200);
               if (current_phase.load().remembers()) usleep(5000);
             }")
@@ -126,14 +131,15 @@ plant(slot_remembered_for_one_cycle plans/generational/remembered_slots.cpp
 plant(promoted_slots_not_remembered plans/generational/nursery.cpp
       "remembered_.add_slots_of(object);" "if (!PLANTED) OLD" ${young})
 # One more delay, between taking a slot for young and storing in it.
-substitute(plans/generational/remembered_slots.h "!is_old(stored_word(&slot))) return;"
-           "!is_old(stored_word(&slot))) {
-              if (mutator.phase.step() == Phase::Step::sweeping &&
-                  is_young(stored_word(pointer)) && is_young(stored_word(&slot)) &&
-                  map_.region_at(stored_word(&slot)).birth_cycle <
-                      map_.region_at(stored_word(pointer)).birth_cycle)
+substitute(runtime/barriers.cpp "if (!this_thread.store_filter.catches(&slot, pointer)) return true;"
+           "if (!this_thread.store_filter.catches(&slot, pointer)) {
+              const Phase phase = this_thread.mutator->phase;
+              if (phase.step() == Phase::Step::sweeping && phase.remembers() &&
+                  heap_table().contains(stored_word(&slot)) &&
+                  heap_table().region_of(&slot).birth_cycle <
+                      heap_table().region_of(pointer).birth_cycle)
                 stress::let_the_collector_run();
-              return;
+              return true;
             }")
 plant(no_grace_period_after_promotion plans/generational/nursery.cpp
       "reach(Point::regions_promoted);" "OLD if (!PLANTED)" ${young} --only newborn)

@@ -21,6 +21,7 @@
 #define BUG_OLD_ADDRESS_NOT_REMEMBERED (bug == 11)
 #define BUG_REMEMBERED_SLOT_NOT_HEALED (bug == 12)
 #define BUG_REMEMBERING_REPLACES_RECORDING (bug == 13)
+#define BUG_YOUNG_TRACE_FILTERS_BY_SLOT (bug == 14)
 
 #define SCOPES 3 /* in all */
 
@@ -57,7 +58,7 @@ inline load(result, where) {
   result = slot[where]
 }
 
-/* RememberedSlots::note_store() and take_stream() */
+/* remember() and RememberedSlots::take_stream() */
 inline note_store() {
   if
   :: remembering && has(young, value[me]) && is_old(holder[me]) && !BUG_STORE_NOT_REMEMBERED ->
@@ -106,10 +107,12 @@ end:
        fi;
        live = 0
      }
-     /* record_store() */
+     /* The Scope's StoreFilter, and record_fully() */
      atomic {
        if
        :: recording_on && !counts_as_reached(value[me]) &&
+          (!remembering || has(young, value[me])) &&
+          !(BUG_YOUNG_TRACE_FILTERS_BY_SLOT && remembering && !is_old(holder[me])) &&
           !(BUG_REMEMBERING_REPLACES_RECORDING && remembering && is_old(holder[me])) ->
           add(recorded, value[me])
        :: else

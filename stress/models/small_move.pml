@@ -16,7 +16,7 @@
 mtype = { forwarded, held, untouched };
 
 mtype header = untouched; /* the old copy's */
-bit flagged;              /* its region's evacuation flag */
+bit flagged;              /* its region's evacuation flag, and evacuation_flags_in_use */
 byte pin[2];              /* a handle for each mutator */
 byte borrowed;            /* ghost: Pins that the other mutator is calling get() on */
 bit written_since_copy;   /* ghost */

@@ -10,13 +10,11 @@
 namespace tandem::detail {
 
 // All fibers share it: every Scope here began outside a trace, and nothing is fresh.
-constinit thread_local ThreadState this_thread = [] {
-  ThreadState state{};
-  state.stores_are_plain = true;
-  return state;
-}();
+constexpr RegionAge kAgelessRegion{};
+constinit thread_local ThreadState this_thread{.store_filter = {.ages = &kAgelessRegion}};
 
 void record_store(const Slot& /*slot*/, const void* /*pointer*/) { relacy::expect(false); }
+void record_and_store(Slot& /*slot*/, const void* /*pointer*/) { relacy::expect(false); }
 
 // The library's, less its look-ups in the region table.
 void* hold_or_forward(StoredWord word, const Slot* slot) noexcept {
@@ -69,6 +67,7 @@ class SmallMove final : public Scenario {
   // As Evacuator::evacuate().
   void collector() override {
     detail::evacuation_flag(detail::stored_word(old_copy())).store(true, relaxed());
+    detail::evacuation_flags_in_use.store(detail::evacuation_flags, relaxed());
     grace_period();
     for (unsigned round = 0; round < kRounds && !try_move(); ++round) {
       detail::header_of(old_copy()).clear_hold();

@@ -6,7 +6,8 @@ namespace tandem::fast_paths {
 using Operation = void (*)(void* first, void* second);
 
 // Calls `operation` and returns how many instructions ran, plus a constant. It must be in the
-// section `counted_code`. If it calls anything, the result is far more than its own length.
+// section `counted_code`. On x86-64 its calls are followed, and only liburcu is left out. On
+// AArch64 a call counts as far more than any inline path.
 int count_instructions(Operation operation, void* first, void* second);
 
 }  // namespace tandem::fast_paths

@@ -1,10 +1,14 @@
-// How many instructions the inline paths run when no cycle is under way, as g++ -O2 compiles them.
+// How many instructions a mutator runs in each state of the collector, as g++ -O2 compiles them.
 // A count includes any stack frame that the path makes its function set up, but not the return.
 
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <optional>
+#include <thread>
 
+#include "collector/runtime/runtime.h"
+#include "collector/testing/breakpoint.h"
 #include "tandem/tandem.h"
 #include "tests/fast_paths/count.h"
 
@@ -44,6 +48,8 @@ COUNTED void call_out() {
 COUNTED Node* allocate() { return make<Node>(); }
 COUNTED Node* load(const Node* owner) { return owner->next.get(); }
 COUNTED void store(Node* owner, Node* target) { owner->next = target; }
+COUNTED Node* follow_twice(const Node* owner) { return owner->next->next; }
+COUNTED void open_and_close() { const Scope scope; }
 
 // The instructions that a call of `function` runs beyond those of an empty function.
 template <class Result, class... Parameters>
@@ -53,25 +59,73 @@ int cost_of(Result (*function)(Parameters...), Node* first = nullptr, Node* seco
          count_instructions(do_nothing, nullptr, nullptr);
 }
 
+void expect_at_most(Bound bound, int instructions, const char* what) {
+  std::printf("%3d instructions: %s\n", instructions, what);
+  EXPECT_GT(instructions, 0) << what;
+  EXPECT_LE(instructions, bound.*kThisProcessor) << what;
+}
+
+// The bounds of these hold for an optimised library, on the processor where calls are followed.
+void expect_call_of_at_most(int bound, int instructions, const char* what) {
+  constexpr int kAny = 100'000;
+  expect_at_most({.x86_64 = TANDEM_IS_OPTIMISED ? bound : kAny, .aarch64 = kAny}, instructions,
+                 what);
+}
+
+constexpr Bound kFilteredStore{.x86_64 = 16, .aarch64 = 23};
+constexpr Bound kFreshStore{.x86_64 = 10, .aarch64 = 13};
+
+// A Heap that runs only the cycles that a test asks for, with one old object.
 class FastPaths : public ::testing::Test {
+ public:
+  FastPaths(const FastPaths&) = delete;
+  FastPaths& operator=(const FastPaths&) = delete;
+  ~FastPaths() override { finish_cycle(); }
+
  protected:
-  FastPaths() {
-    while (!detail::this_thread.stores_are_plain) scope_.renew();
-    old_ = make<Node>();  // a Root knows of it, so it is no longer fresh
+  FastPaths() = default;
+
+  void start(Plan plan) {
+    heap_.emplace(Options{.max_heap_bytes = 64 << 20, .plan = plan});
+    detail::Runtime::current().heed_pacer(false);
+    {
+      const Scope scope;
+      old_ = make<Node>();
+    }
+    heap_->collect();
   }
 
-  static void expect_at_most(Bound bound, int instructions) {
-    std::printf("%d instructions\n", instructions);
-    EXPECT_GT(instructions, 0);
-    EXPECT_LE(instructions, bound.*kThisProcessor);
+  // Starts a cycle, and keeps it at `point`: by default, where it has marked all that it can.
+  void stop_in(void (detail::Runtime::*collect)(),
+               detail::Point point = detail::Point::trace_ending) {
+    breakpoint_.emplace(point);
+    cycle_ = std::thread(collect, &detail::Runtime::current());
+    breakpoint_->wait_until_hit();
+  }
+
+  void finish_cycle() {
+    breakpoint_.reset();
+    if (cycle_.joinable()) cycle_.join();
   }
 
   [[nodiscard]] Node* old() const { return old_.get(); }
 
+  // A Root has known of it, so it is no longer fresh.
+  static Node* make_escaped() { return Root(make<Node>()).get(); }
+
+  // These are the same in every state.
+  static void expect_fresh_objects_to_be_cheap() {
+    Node* fresh = make<Node>();
+    // It includes setting the one Member to null.
+    expect_at_most({.x86_64 = 12, .aarch64 = 15}, cost_of(allocate), "make");
+    expect_at_most(kFreshStore, cost_of(store, fresh, make<Node>()), "fresh in fresh");
+  }
+
  private:
-  Heap heap_{{.max_heap_bytes = 64 << 20}};
+  std::optional<Heap> heap_;
   Root<Node> old_;
-  Scope scope_;
+  std::optional<detail::Breakpoint> breakpoint_;
+  std::thread cycle_;
 };
 
 TEST_F(FastPaths, TheCountIsExact) { EXPECT_EQ(cost_of(run_five_nops), 5); }
@@ -81,24 +135,73 @@ TEST_F(FastPaths, ASlowPathIsNotMissed) {
   EXPECT_GT(cost_of(call_out), 50);
 }
 
-// It includes setting the one Member to null.
-TEST_F(FastPaths, Allocation) { expect_at_most({.x86_64 = 12, .aarch64 = 15}, cost_of(allocate)); }
-
-TEST_F(FastPaths, Load) {
-  old()->next = old();
-  expect_at_most({.x86_64 = 9, .aarch64 = 10}, cost_of(load, old()));
+TEST_F(FastPaths, LoadsLookNothingUpOnceWhatMovedIsHealed) {
+  start(Plan::moving);
+  stop_in(&detail::Runtime::compact, detail::Point::evacuation_over);
+  Node* node = nullptr;
+  {
+    const Scope scope;
+    ASSERT_NE(detail::evacuation_flags_in_use.load(), nullptr);
+    node = make<Node>();
+    node->next = node;
+    expect_at_most({.x86_64 = 10, .aarch64 = 11}, cost_of(load, node), "load, after a move");
+  }
+  finish_cycle();
+  const Scope scope;
+  node = make<Node>();
+  node->next = node;
+  expect_at_most({.x86_64 = 4, .aarch64 = 6}, cost_of(load, node), "load");
+  expect_at_most({.x86_64 = 11, .aarch64 = 13}, cost_of(follow_twice, node), "two loads");
 }
 
-TEST_F(FastPaths, StoreOfAnOldObject) {
-  expect_at_most({.x86_64 = 7, .aarch64 = 18}, cost_of(store, old(), old()));
+TEST_F(FastPaths, StoresWithNoNursery) {
+  start(Plan::moving);
+  const Scope scope;
+  expect_fresh_objects_to_be_cheap();
+  expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
+  expect_at_most(kFilteredStore, cost_of(store, make<Node>(), old()), "old in fresh");
+  expect_call_of_at_most(40, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
-TEST_F(FastPaths, StoreOfAFreshObjectInAFreshOne) {
-  expect_at_most({.x86_64 = 12, .aarch64 = 21}, cost_of(store, make<Node>(), make<Node>()));
+TEST_F(FastPaths, StoresWithANursery) {
+  start(Plan::generational);
+  const Scope scope;
+  Node* young = make_escaped();
+  expect_fresh_objects_to_be_cheap();
+  expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
+  expect_at_most(kFilteredStore, cost_of(store, young, old()), "old in young");
+  expect_at_most(kFilteredStore, cost_of(store, young, young), "young in young");
+  expect_at_most(kFilteredStore, cost_of(store, make<Node>(), young), "young in fresh");
+  expect_call_of_at_most(40, cost_of(store, young, make<Node>()), "fresh in young");
+  old()->next = young;  // the thread takes a slot stream
+  expect_call_of_at_most(62, cost_of(store, old(), young), "young in old");
+  expect_call_of_at_most(70, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
-TEST_F(FastPaths, StoreOfAFreshObjectInAnOldOne) {
-  expect_at_most({.x86_64 = 17, .aarch64 = 27}, cost_of(store, old(), make<Node>()));
+TEST_F(FastPaths, StoresInAYoungTrace) {
+  start(Plan::generational);
+  stop_in(&detail::Runtime::collect_young);
+  const Scope scope;
+  Node* young = make_escaped();
+  expect_fresh_objects_to_be_cheap();
+  expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
+  expect_at_most(kFilteredStore, cost_of(store, young, old()), "old in young");
+  expect_call_of_at_most(80, cost_of(store, young, young), "marked young in young");
+}
+
+TEST_F(FastPaths, StoresInAFullTrace) {
+  start(Plan::generational);
+  stop_in(&detail::Runtime::collect);
+  const Scope scope;
+  expect_fresh_objects_to_be_cheap();
+  expect_call_of_at_most(68, cost_of(store, old(), old()), "marked in old");
+}
+
+TEST_F(FastPaths, AScopeThatMakesNothing) {
+  start(Plan::generational);
+  // A thread's first Scopes latch the phase and settle its account.
+  for (int round = 0; round < 100; ++round) open_and_close();
+  expect_call_of_at_most(88, cost_of(open_and_close), "a Scope, without liburcu");
 }
 
 }  // namespace

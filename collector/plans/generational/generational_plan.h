@@ -25,9 +25,7 @@ class GenerationalPlan final : public MovingPlan {
     const bool is_young = nursery_.is_open() && nursery_.has_room();
     return std::span(young_then_old_).subspan(is_young ? 0 : 1);
   }
-  void remember(const Slot& slot, const void* pointer, Mutator& mutator) override {
-    nursery_.remembered().note_store(slot, pointer, mutator);
-  }
+  void refill_slot_stream(Mutator& mutator) override { nursery_.remembered().take_stream(mutator); }
   Collection* young_collection() override { return nursery_.is_open() ? &nursery_ : nullptr; }
   void note_unremembered_stores() override { nursery_.remembered().declare_incomplete(); }
 

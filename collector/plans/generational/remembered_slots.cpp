@@ -22,14 +22,14 @@ SlotLog slot_log_for(std::size_t cap_bytes) {
 
 }  // namespace
 
-RememberedSlots::RememberedSlots(const RegionTable& table, const Space& nursery,
-                                 std::size_t cap_bytes)
+RememberedSlots::RememberedSlots(const RegionTable& table, Space& nursery, std::size_t cap_bytes)
     : map_(table.map()),
       young_regions_(nursery.regions()),
-      logs_{slot_log_for(cap_bytes), slot_log_for(cap_bytes)} {}
+      logs_{slot_log_for(cap_bytes), slot_log_for(cap_bytes)} {
+  nursery.declare_young();
+}
 
-// Returns false if the log is full. The slot is lost then, and the next cycle is a full one.
-bool RememberedSlots::take_stream(Mutator& mutator) {
+void RememberedSlots::take_stream(Mutator& mutator) {
   SlotLog& log = logs_[mutator.phase.trace_parity()];
   // Streams start short and double, so that many threads with a store or two do not fill the log.
   const std::size_t entries = std::clamp<std::size_t>(mutator.slot_entries_taken, 4, 128);
@@ -37,7 +37,6 @@ bool RememberedSlots::take_stream(Mutator& mutator) {
   if (log.is_complete()) mutator.slot_stream = log.new_stream(entries);
   if (log.is_half_full()) cycle_signals.request_young(CycleCause::slot_log);
   if (mutator.slot_stream.empty()) reach(Point::slot_log_full);
-  return !mutator.slot_stream.empty();
 }
 
 void RememberedSlots::clear() {

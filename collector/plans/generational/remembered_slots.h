@@ -17,27 +17,17 @@ namespace tandem::detail {
 
 class RememberedSlots final : private SlotSink {
  public:
-  RememberedSlots(const RegionTable& table, const Space& nursery, std::size_t cap_bytes);
+  RememberedSlots(const RegionTable& table, Space& nursery, std::size_t cap_bytes);
 
-  // A word outside the heap is neither young nor old. The reads are relaxed: a region is young
-  // before a reference to it is published, and a grace period follows its promotion.
+  // The read is relaxed: a region is young before a reference to it is published, and a grace
+  // period follows its promotion.
   [[nodiscard]] bool is_young(StoredWord word) const {
     return map_.contains(word) && young_regions_.test(map_.index_of(word));
   }
-  [[nodiscard]] bool is_old(StoredWord word) const {
-    return map_.contains(word) && !young_regions_.test(map_.index_of(word));
-  }
 
-  // The store barrier's slow path.
-  void note_store(const Slot& slot, const void* pointer, Mutator& mutator) {
-    if (!is_young(stored_word(pointer)) || !is_old(stored_word(&slot))) return;
-    if (is_fresh(&slot)) raise_floor();  // or the rewind could put plain data there
-    if (mutator.slot_stream.empty() && !take_stream(mutator)) [[unlikely]] {
-      return;
-    }
-    mutator.slot_stream.front() = &slot;
-    mutator.slot_stream = mutator.slot_stream.subspan(1);
-  }
+  // For the store barrier. If the log is full, the stream stays empty, and the next cycle is a full
+  // one.
+  void take_stream(Mutator& mutator);
 
   // The rest are the collector's.
 
@@ -60,7 +50,6 @@ class RememberedSlots final : private SlotSink {
   void shade_all(Marker& marker);
 
  private:
-  bool take_stream(Mutator& mutator);
   void consume(std::span<const Slot* const> slots) override;
   void keep(const Slot* slot);
 

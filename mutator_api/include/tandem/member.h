@@ -17,8 +17,8 @@ class Member : public detail::Reference<Member<T>, T> {
   // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
   [[gnu::always_inline]] constexpr Member() noexcept { detail::begin_as_null(slot_); }
   constexpr Member(detail::Nullptr auto /*null*/) noexcept : Member() {}
-  Member(T* object) { detail::begin_with(slot_, object, object); }
-  Member(const Member& other) : Member(other.get()) {}
+  [[gnu::always_inline]] Member(T* object) { detail::begin_with(slot_, object, object); }
+  [[gnu::always_inline]] Member(const Member& other) : Member(other.get()) {}
   template <detail::PointerConverts<T> U>
   Member(const Member<U>& other) : Member(other.get()) {}
   template <class Other, detail::PointerConverts<T> U>
@@ -36,7 +36,7 @@ class Member : public detail::Reference<Member<T>, T> {
     return *this;
   }
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores what it loaded
-  Member& operator=(const Member& other) {
+  [[gnu::always_inline]] Member& operator=(const Member& other) {
     slot_.store(detail::check::stored(slot_, other.get()));
     return *this;
   }
@@ -63,7 +63,7 @@ class Member : public detail::Reference<Member<T>, T> {
   friend class detail::PointerLike<Member, T>;
 
   // No barrier: an old address is as far from null as a new one.
-  [[nodiscard]] bool is_null() const noexcept {
+  [[nodiscard, gnu::always_inline]] bool is_null() const noexcept {
     detail::check::loaded<T>(slot_, nullptr);
     return slot_.peek() == detail::StoredWord::null;
   }

@@ -97,11 +97,11 @@ class TaggedMember {
     return *this;
   }
 
-  [[nodiscard]] Tagged<T> load() const noexcept { return loaded(slot_.load()); }
+  [[nodiscard, gnu::always_inline]] Tagged<T> load() const noexcept { return loaded(slot_.load()); }
   void store(Tagged<T> value) { slot_.store(stored(value)); }
 
   // The pointer alone.
-  [[nodiscard]] T* get() const noexcept { return load().pointer(); }
+  [[nodiscard, gnu::always_inline]] T* get() const noexcept { return load().pointer(); }
 
   Tagged<T> exchange(Tagged<T> value) { return loaded(slot_.exchange(stored(value))); }
 

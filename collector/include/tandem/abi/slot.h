@@ -23,8 +23,12 @@ inline StoredWord stored_word(const void* pointer) { return StoredWord{address_o
 // exported array, and touch every page of it.
 [[TANDEM_NOT_IN_ABI_0]] extern std::atomic<bool>* const evacuation_flags;
 
-inline std::atomic<bool>& evacuation_flag(StoredWord word) {
-  return evacuation_flags[(static_cast<std::uintptr_t>(word) >> kRegionShift) % kMaxRegions];
+// The same table, or null while no flag is set, which spares loads the look-up.
+extern constinit std::atomic<std::atomic<bool>*> evacuation_flags_in_use;
+
+[[gnu::always_inline]] inline std::atomic<bool>& evacuation_flag(
+    StoredWord word, std::atomic<bool>* flags = evacuation_flags) {
+  return flags[(static_cast<std::uintptr_t>(word) >> kRegionShift) % kMaxRegions];
 }
 
 class Slot;
@@ -32,6 +36,8 @@ class Slot;
 // The slow paths of the barriers. `slot` is healed, if there is one.
 void* hold_or_forward(StoredWord word, const Slot* slot) noexcept;
 void record_store(const Slot& slot, const void* pointer);
+// It stores too, so that the caller need keep nothing across the call.
+void record_and_store(Slot& slot, const void* pointer);
 
 // One reference, with both barriers. Members, Roots and Pins are all made of it.
 class Slot {
@@ -45,8 +51,11 @@ class Slot {
   }
 
   [[gnu::always_inline]] void store(const void* pointer) {
-    store_barrier(pointer);
-    poke(stored_word(pointer));
+    if (needs_record(pointer)) [[unlikely]] {
+      record_and_store(*this, pointer);
+    } else {
+      poke(stored_word(pointer));
+    }
   }
 
   void* exchange(const void* pointer) {
@@ -72,23 +81,26 @@ class Slot {
     }
   }
 
-  // The inline half of the store barrier. It says whether record_store() must follow.
+  // The inline half of the store barrier. It says whether a slow path must follow.
   [[nodiscard, gnu::always_inline]] bool needs_record(const void* pointer) const {
     if (__builtin_constant_p(pointer == nullptr) && pointer == nullptr) return false;
-    if (is_fresh(pointer)) {
-      if (is_fresh(this)) return false;
-      raise_floor();
-    }
-    return !this_thread.stores_are_plain;
+    if (!is_fresh(pointer)) return this_thread.store_filter.catches(this, pointer);
+    // Or the compiler would load the bounds into registers, at a cost to the path above.
+    asm volatile("" ::: "memory");
+    return !is_fresh(this);
   }
 
   // The rest bypass the barriers.
 
   // Acquire, to see the object as the thread that stored it had left it.
-  [[nodiscard]] StoredWord peek() const noexcept { return word_.load(std::memory_order_acquire); }
+  [[nodiscard, gnu::always_inline]] StoredWord peek() const noexcept {
+    return word_.load(std::memory_order_acquire);
+  }
 
   // Release publishes the object to mutators and to the marker.
-  void poke(StoredWord word) noexcept { word_.store(word, std::memory_order_release); }
+  [[gnu::always_inline]] void poke(StoredWord word) noexcept {
+    word_.store(word, std::memory_order_release);
+  }
 
   // Relaxed: null publishes nothing.
   [[gnu::always_inline]] void clear() noexcept {
@@ -103,10 +115,12 @@ class Slot {
 
  private:
   [[gnu::always_inline]] static void* load_barrier(StoredWord word, const Slot* slot) noexcept {
-    // Relaxed: a grace period separates setting the flag from the first move, and another the last
-    // heal from clearing it.
-    if (evacuation_flag(word).load(std::memory_order_relaxed)) [[unlikely]] {
-      return hold_or_forward(word, slot);
+    // Relaxed, both: a grace period separates setting them from the first move, and another the
+    // last heal from clearing them.
+    if (auto* flags = evacuation_flags_in_use.load(std::memory_order_relaxed)) [[unlikely]] {
+      if (evacuation_flag(word, flags).load(std::memory_order_relaxed)) [[unlikely]] {
+        return hold_or_forward(word, slot);
+      }
     }
     return pointer_at<void>(static_cast<std::uintptr_t>(word));
   }

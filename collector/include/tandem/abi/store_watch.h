@@ -40,7 +40,8 @@ class StoreWatch {
   std::size_t bytes_;
   std::span<std::uint64_t> slots_;
   StoreWatch* outer_;
-  bool stores_were_plain_;
+  StoreFilter outer_filter_;
+  bool stores_were_usual_;
 };
 
 // Throws std::invalid_argument if a word of a callable object points into the heap, and is not one

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tandem/abi/layout.h"
+#include "tandem/abi/store_filter.h"
 
 namespace tandem::detail {
 
@@ -22,25 +23,28 @@ struct Unbuilt {
 // What has kept the collector from freeing memory for this Scope, for the text of a bad_alloc.
 enum class Hindrance : std::uint8_t { none, ignored_safepoint, long_scope_in_scope, other_thread };
 
-// Only its own thread reads or writes it. All zero is a thread outside any Scope.
+// Only its own thread reads or writes it. The default is a thread outside any Scope. What the end
+// of a Scope resets lies together, so that it takes few stores.
 struct ThreadState {
   // The allocation buffer, in object addresses. Outside a Scope `limit` is 0, so that allocation
-  // takes the slow path and nothing is fresh.
-  std::uintptr_t cursor;
-  std::uintptr_t limit;
+  // takes the slow path.
+  std::uintptr_t cursor = 0;
+  std::uintptr_t limit = 0;
+  std::size_t fresh_bytes = 0;  // from `floor` to `limit`; 0 outside a Scope
   // Objects from here up are fresh: only this Scope can reach them, and its end reuses their
   // memory.
-  std::uintptr_t floor;
-  LocalLink* locals;  // the newest Local that the collector has not been told of
-  Unbuilt unbuilt;
-  Mutator* mutator;  // null until the thread's first Scope
-  std::uint32_t scope_depth;
-  std::uint32_t open_writes;  // views and updates of arrays, during which a LongScope may poll
-  Hindrance hindrance;
-  bool stores_are_plain;   // inside a Scope that began with no trace and no nursery
-  bool ledger_is_current;  // the checked build's records are of this Scope
-  bool admission_is_due;   // the thread has allocated while memory was short
-  bool is_in_long_scope;   // however deeply: its plain pointers may outlast a read section
+  std::uintptr_t floor = 0;
+  StoreFilter store_filter;
+  LocalLink* locals = nullptr;  // the newest Local that the collector has not been told of
+  Unbuilt unbuilt{};
+  Mutator* mutator = nullptr;  // null until the thread's first Scope
+  std::uint32_t scope_depth = 0;
+  Hindrance hindrance = Hindrance::none;
+  bool stores_are_usual = false;   // inside a Scope, with no destructor running and no StoreWatch
+  bool ledger_is_current = false;  // the checked build's records are of this Scope
+  bool admission_is_due = false;   // the thread has allocated while memory was short
+  std::uint32_t open_writes = 0;   // views and updates of arrays, during which a LongScope may poll
+  bool is_in_long_scope = false;   // however deeply: its plain pointers may outlast a read section
 };
 
 // Initial-exec makes each access one instruction. The struct is small enough for the room that
@@ -59,17 +63,20 @@ inline bool is_renewal_wanted() {
 // Throws std::logic_error: `operation` needs a Scope.
 [[noreturn]] void throw_no_scope(const char* operation);
 
-inline void require_scope(const char* operation) {
+[[gnu::always_inline]] inline void require_scope(const char* operation) {
   if (this_thread.scope_depth == 0) [[unlikely]] {
     throw_no_scope(operation);
   }
 }
 
-inline bool is_fresh(const void* pointer) {
-  return address_of(pointer) >= this_thread.floor && address_of(pointer) < this_thread.limit;
+[[gnu::always_inline]] inline bool is_fresh(const void* pointer) {
+  return address_of(pointer) - this_thread.floor < this_thread.fresh_bytes;
 }
 
 // Something outside this Scope's fresh objects now knows of one, so none of them may be rewound.
-inline void raise_floor() { this_thread.floor = this_thread.cursor; }
+inline void raise_floor() {
+  this_thread.fresh_bytes -= this_thread.cursor - this_thread.floor;
+  this_thread.floor = this_thread.cursor;
+}
 
 }  // namespace tandem::detail

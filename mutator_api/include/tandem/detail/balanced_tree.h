@@ -18,10 +18,12 @@ inline constexpr std::size_t kAfter = 1;
 
 // The start of each node.
 struct TreeLinks {
-  [[nodiscard]] TreeLinks* child(std::size_t side) const { return children[side].get(); }
+  [[nodiscard, gnu::always_inline]] TreeLinks* child(std::size_t side) const {
+    return children[side].get();
+  }
 
   // This node must have a parent.
-  [[nodiscard]] std::size_t side_in_parent() const {
+  [[nodiscard, gnu::always_inline]] std::size_t side_in_parent() const {
     return parent->child(kAfter) == this ? kAfter : kBefore;
   }
 
@@ -41,7 +43,7 @@ struct TreeLinks {
     if (node != nullptr) node->parent = this;
   }
 
-  [[nodiscard]] int height_on(std::size_t side) const {
+  [[nodiscard, gnu::always_inline]] int height_on(std::size_t side) const {
     const TreeLinks* node = child(side);
     return node == nullptr ? 0 : node->height;
   }
@@ -57,9 +59,11 @@ struct TreeLinks {
 class BalancedTree {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] TreeLinks* root() const { return load(root_); }
+  [[nodiscard, gnu::always_inline]] TreeLinks* root() const { return load(root_); }
   // The first node or the last. Null if there is none.
-  [[nodiscard]] TreeLinks* outermost(std::size_t side) const { return load(outermost_[side]); }
+  [[nodiscard, gnu::always_inline]] TreeLinks* outermost(std::size_t side) const {
+    return load(outermost_[side]);
+  }
 
   // `parent` has no child on that side. It is null for the first node.
   void link(TreeLinks* node, TreeLinks* parent, std::size_t side) {
@@ -96,7 +100,7 @@ class BalancedTree {
   void visit(Visitor& visitor) const { visitor(root_, outermost_); }
 
  private:
-  static TreeLinks* load(const Member<TreeLinks>& way_in) {
+  [[gnu::always_inline]] static TreeLinks* load(const Member<TreeLinks>& way_in) {
     require_scope("using an OrderedMap or an OrderedSet");
     return way_in.get();
   }

@@ -64,7 +64,7 @@ struct ReferenceElement {
   using Value = V;
   static constexpr bool kIsAtomic = true;
 
-  static void store(Reference& element, Value value) { element = value; }
+  [[gnu::always_inline]] static void store(Reference& element, Value value) { element = value; }
   static Value exchange(Reference& element, Value value) { return element.exchange(value); }
   static bool compare_exchange(Reference& element, Value& expected, Value desired) {
     return element.compare_exchange(expected, desired);
@@ -77,12 +77,14 @@ struct ReferenceElement {
 
 template <class U>
 struct Element<Member<U>> : ReferenceElement<Member<U>, U*> {
-  static U* load(const Member<U>& element) { return element.get(); }
+  [[gnu::always_inline]] static U* load(const Member<U>& element) { return element.get(); }
 };
 
 template <class U>
 struct Element<TaggedMember<U>> : ReferenceElement<TaggedMember<U>, Tagged<U>> {
-  static Tagged<U> load(const TaggedMember<U>& element) { return element.load(); }
+  [[gnu::always_inline]] static Tagged<U> load(const TaggedMember<U>& element) {
+    return element.load();
+  }
 };
 
 // A field is atomic as an element would be, if it is aligned for that.

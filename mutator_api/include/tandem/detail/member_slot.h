@@ -11,14 +11,6 @@
 
 namespace tandem::detail {
 
-#ifdef __has_feature
-constexpr bool kSanitizesThreads = __has_feature(thread_sanitizer);
-#elif defined(__SANITIZE_THREAD__)
-constexpr bool kSanitizesThreads = true;
-#else
-constexpr bool kSanitizesThreads = false;
-#endif
-
 // A std::optional constructs its Members inside an object that the collector may be visiting, and
 // then sets its flag with a plain store. Until then the slot holds whatever was there before, so
 // its first word must become visible first. is_engaged() in traceable.h is the reader's side.
@@ -48,9 +40,10 @@ template <class T>
   }
   if (slot.needs_record(word)) [[unlikely]] {
     begin_as_null(slot);  // only this path shows the slot to the collector before the store
-    record_store(slot, word);
+    record_and_store(slot, word);
+  } else {
+    slot.poke(stored_word(word));
   }
-  slot.poke(stored_word(word));
   publish_first_word();
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // What lets Member, Root, Local and Pin stand in for a plain pointer. Each supplies get() and
-// is_null(), and takes the operators from here.
+// is_null(), and takes the operators from here. They are always inlined, because in a large file
+// the compiler would leave a call where the original program had one instruction.
 
 #include <concepts>
 #include <cstddef>
@@ -39,15 +40,17 @@ class PointerLike {
  public:
   using IsPointerLike = void;
 
-  T* operator->() const { return pointer(); }
-  std::add_lvalue_reference_t<T> operator*() const { return *pointer(); }
-  explicit operator bool() const { return !static_cast<const Derived&>(*this).is_null(); }
+  [[gnu::always_inline]] T* operator->() const { return pointer(); }
+  [[gnu::always_inline]] std::add_lvalue_reference_t<T> operator*() const { return *pointer(); }
+  [[gnu::always_inline]] explicit operator bool() const {
+    return !static_cast<const Derived&>(*this).is_null();
+  }
 
   // Each of these matches more closely than the built-in == that a conversion to T* would reach.
   friend bool operator==(const Derived& left, std::nullptr_t) { return !left; }
   template <class Other>
     requires ComparesAsPointer<const Other, T>
-  friend bool operator==(const Derived& left, const Other& right) {
+  [[gnu::always_inline]] friend bool operator==(const Derived& left, const Other& right) {
     if constexpr (std::is_class_v<Other>) {
       return left.get() == static_cast<const T*>(right);
     } else {
@@ -55,7 +58,8 @@ class PointerLike {
     }
   }
   template <class Other, class U>
-  friend bool operator==(const PointerLike& left, const PointerLike<Other, U>& right)
+  [[gnu::always_inline]] friend bool operator==(const PointerLike& left,
+                                                const PointerLike<Other, U>& right)
     requires std::equality_comparable_with<T*, U*>
   {
     return left.operator->() == right.operator->();
@@ -64,7 +68,9 @@ class PointerLike {
  protected:
   constexpr PointerLike() = default;  // NOLINT(bugprone-crtp-*): Reference stands between
 
-  [[nodiscard]] T* pointer() const { return static_cast<const Derived&>(*this).get(); }
+  [[nodiscard, gnu::always_inline]] T* pointer() const {
+    return static_cast<const Derived&>(*this).get();
+  }
 };
 
 // A Member, a Root or a Local, which converts to T* and to the other two. A Pin does not convert,
@@ -73,7 +79,9 @@ template <class Derived, class T>
 class Reference : public PointerLike<Derived, T> {
  public:
   // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
-  explicit(kExplicitConversions) operator T*() const { return this->pointer(); }
+  [[gnu::always_inline]] explicit(kExplicitConversions) operator T*() const {
+    return this->pointer();
+  }
 
   // `delete` does not compile when it has two pointer types to choose from. Everywhere else the one
   // above is the closer match.
@@ -89,7 +97,7 @@ class Reference : public PointerLike<Derived, T> {
   template <class Subclass>
     requires(!kExplicitConversions && !PointerConverts<T, Subclass> &&
              requires(T* object) { static_cast<Subclass*>(object); })
-  explicit operator Subclass*() const {
+  [[gnu::always_inline]] explicit operator Subclass*() const {
     return static_cast<Subclass*>(this->pointer());
   }
 
