@@ -26,6 +26,7 @@
 #include "tandem/queue.h"
 #include "tandem/reachable.h"
 #include "tandem/root.h"
+#include "tandem/save.h"
 #include "tandem/scanned_allocator.h"
 #include "tandem/scope.h"
 #include "tandem/snapshot.h"
