@@ -5,6 +5,8 @@
 #include <link.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 
 namespace tandem::detail::arch {
 
@@ -17,6 +19,28 @@ void while_libraries_stay(Function function) {
         return 1;  // once is enough
       },
       &function);
+}
+
+// How much can be read from `address` on, if it is in the program or in a loaded library; else 0.
+inline std::size_t loaded_bytes_from(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    std::size_t bytes;
+  } result{reinterpret_cast<std::uintptr_t>(address), 0};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* argument) {
+        Search& search = *static_cast<Search*>(argument);
+        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          const std::size_t offset = search.address - (library->dlpi_addr + segment.p_vaddr);
+          if (segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
+              offset < segment.p_memsz) {
+            search.bytes = segment.p_memsz - offset;
+          }
+        }
+        return search.bytes != 0 ? 1 : 0;
+      },
+      &result);
+  return result.bytes;
 }
 
 }  // namespace tandem::detail::arch

@@ -4,6 +4,7 @@
 
 #include "collector/mutators/phase.h"
 #include "collector/testing/heap_fixture.h"
+#include "collector/testing/only_requested_cycles.h"
 #include "collector/testing/steered_thread.h"
 
 namespace tandem::test::census_test {
@@ -105,6 +106,40 @@ TEST_P(HeapCensus, SeesAllOfAListThatAThreadKeepsPrependingTo) {
   }
 }
 
+struct Tenant {
+  void visit(Visitor& visitor) const { visitor(own, shared, next); }
+  Member<Node> own;
+  Member<Node> shared;
+  Member<Tenant> next;
+};
+
+TEST_P(HeapCensus, ATypeRetainsWhatNoPathReachesWithoutIt) {
+  const auto retained_nodes = [&] {
+    const TypeCount tenants = count_in(heap.census(), "tandem::test::census_test::Tenant");
+    return static_cast<double>(tenants.retained_bytes - tenants.bytes) / kNodeBytes;
+  };
+  Root<Node> shared = make_list(100);
+  const Root<Tenant> tenants = in_scope([&] {
+    Tenant* last = make<Tenant>(make_list(7).get(), shared.get());
+    return Root(last->next = make<Tenant>(make_list(3).get(), shared.get(), last));
+  });
+  EXPECT_EQ(retained_nodes(), 10);
+  shared.reset();  // no one Tenant holds it alone, but the type does
+  EXPECT_EQ(retained_nodes(), 110);
+
+  // The walk finds this way to the second half long after the first.
+  const Root<Node> detour = make_list(500);
+  in_scope([&] {
+    Node* end = detour.get();
+    while (end->next) end = end->next.get();
+    Node* half = tenants->shared.get();
+    while (half->value != 50) half = half->next.get();
+    end->next = half;
+  });
+  EXPECT_EQ(retained_nodes(), 60);
+  EXPECT_EQ(count_in(heap.census(), kNode).retained_bytes, 610 * kNodeBytes);
+}
+
 TEST_P(HeapCensus, IsRefusedInsideAScope) {
   const Scope scope;
   const Weak<Node> weak = make<Node>();
@@ -130,7 +165,6 @@ TEST_P(HeapCensus, APathIsAShortestOneAndEndsWithWhatKeptTheObject) {
   const Path pinned{{"tandem::Pin"}, {kNode}, {"tandem::test::Mortal"}};
   EXPECT_TRUE(heap.path_to(mortal) == pinned);
   EXPECT_TRUE(heap.path_to_any("tandem::test::Mortal") == pinned);
-  EXPECT_TRUE(heap.path_to_any("Mortal").empty());
 
   shortcut.reset();
   in_scope([&] { list->next = nullptr; });
@@ -149,8 +183,13 @@ class SteeredCensus : public ModeFixture {
       armed_ = &action;  // a cycle has come first after all
     };
     armed_ = &action;
-    return heap.census();
+    Census census = heap.census();
+    armed_ = nullptr;
+    return census;
   }
+
+  // From `meanwhile`: it runs again when a walk next scans `wire`.
+  void arm_again(const std::function<void()>& meanwhile) { armed_ = &meanwhile; }
 
   template <std::size_t Bytes>
   void expect_to_wait_for_a_constructor() {
@@ -185,17 +224,86 @@ TEST_P(SteeredCensus, ScansAnObjectOnlyOnceItsConstructorHasEnded) {
   expect_to_wait_for_a_constructor<kMiB>();
 }
 
-TEST_P(SteeredCensus, GivesWayWhenMemoryRunsShortAndTheHeapGoesOn) {
+// Runs `action` in a Scope on a thread of its own, as the collector's thread may not.
+void on_a_mutator(const std::function<void()>& action) {
+  std::thread([&] {
+    const Scope scope(no_wait);
+    action();
+  }).join();
+}
+
+TEST_P(SteeredCensus, CountsAllOfAListWhoseHolesAreRefilledAsItGoes) {
+  // As the walk goes along the list, the holes just ahead are handed out, and their lines stamped.
+  constexpr std::size_t kLinks = 4000;
+  std::atomic<const std::function<void()>*> always = nullptr;
+  const std::function<void()> refill = [&] {
+    if (detail::current_phase.load().step() != detail::Phase::Step::idle) return;
+    on_a_mutator([] { std::ignore = Root(make<Tripwire>()); });
+  };
+  std::size_t scans = 0;
+  const std::function<void()> now_and_then = [&] {
+    if (scans++ < kLinks && scans % 16 == 1) refill();
+    always = &now_and_then;
+  };
+  Root<Nodes> gaps = make_rooted_array<Member<Node>>(kLinks);
+  in_scope([&] {
+    Tripwire* last = wire.get();
+    for (std::size_t link = 0; link < kLinks; ++link) {
+      gaps->set(link, make<Node>());
+      auto* next = make<Tripwire>(&always);
+      std::exchange(last, next)->next = reinterpret_cast<std::byte*>(next);
+    }
+  });
+  const OnlyRequestedCycles no_others(heap);
+  gaps.reset();
+  heap.collect();
+  always = &now_and_then;
+  const Census census = heap.census();
+  always = nullptr;
+  in_scope([&] { wire->next = nullptr; });
+  heap.collect();
+  EXPECT_EQ(count_in(census, "tandem::test::census_test::Tripwire").objects, kLinks + 1);
+}
+
+TEST_P(SteeredCensus, FindsAListWhoseOnlyReferenceMovesBehindIt) {
+  Root<Node> list = make_list(1000);
+  in_scope([&] { wire->next = reinterpret_cast<std::byte*>(list.exchange(nullptr)); });
+  const Census census = census_with(
+      [&] { on_a_mutator([&] { list = reinterpret_cast<Node*>(wire->next.exchange(nullptr)); }); });
+  EXPECT_EQ(count_in(census, kNode).objects, 1000U);
+}
+
+TEST_P(SteeredCensus, GivesWayToOneCycleWhenMemoryRunsShortAndThenHoldsOn) {
   const Root<Node> list = make_list(1000);
-  const auto use_up_memory = [] {
-    std::thread(in_scope<void (*)()>, [] {
+  std::vector<std::uint64_t> cycles;
+  const std::function<void()> use_up_memory = [&] {
+    if (detail::current_phase.load().step() != detail::Phase::Step::idle ||
+        (!cycles.empty() && cycles.back() == heap.stats().cycles)) {
+      return arm_again(use_up_memory);
+    }
+    cycles.push_back(heap.stats().cycles);
+    on_a_mutator([] {
       while (try_make_array<char>(kMiB / 4) != nullptr) {
       }
-    }).join();
+    });
+    if (cycles.size() == 1) arm_again(use_up_memory);
   };
-  EXPECT_TRUE(throws<std::runtime_error>("memory ran short", [&] { census_with(use_up_memory); }));
-  heap.collect();
-  EXPECT_EQ(count_in(heap.census(), kNode).objects, 1000U);
+  EXPECT_EQ(count_in(census_with(use_up_memory), kNode).objects, 1000U);
+  EXPECT_EQ(cycles.size(), 2U);
+}
+
+TEST_P(SteeredCensus, IsTakenInAHeapThatIsFullOfLiveObjects) {
+  using Link = std::pair<Member<void>, std::array<char, 1000>>;
+  Root<void> leak = make_rooted<int>();
+  std::size_t links = 0;
+  const auto fill = [&] {
+    for (; Link* link = try_make<Link>(); ++links) link->first = leak.exchange(link);
+  };
+  in_scope(fill);
+  const Census census = census_with([&] { on_a_mutator(fill); });
+  EXPECT_EQ(census.front().objects, links);
+  EXPECT_GT(census.front().bytes, heap.stats().max_heap_bytes / 2);
+  EXPECT_EQ(heap.path_to_any("int").at(1).objects, links);
 }
 
 }  // namespace tandem::test::census_test

@@ -1,10 +1,10 @@
 #include "collector/inspect/heap_walk.h"
 
 #include <algorithm>
-#include <bitset>
+#include <array>
 #include <deque>
+#include <exception>
 #include <memory>
-#include <stdexcept>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -18,9 +18,15 @@
 namespace tandem::detail {
 namespace {
 
-// Each round scans what was made during the last. A program could feed them for ever.
+// Each round scans what was made during the last, and each pass what was moved during the last. A
+// program could feed either for ever.
 constexpr int kMostWalkRounds = 8;
+constexpr int kMostWalkPasses = 8;
+// A pass that adds less than this fraction of the old objects is the last.
+constexpr std::size_t kNegligibleShare = 1000;
 constexpr std::size_t kScansBetweenPauses = 256;
+
+struct WalkGaveWay : std::exception {};
 
 // Wherever it has moved to; null if the slot holds no object.
 const Object* object_in(const RegionTable& table, const Slot& slot) {
@@ -39,128 +45,165 @@ RegionBits::EraStamp wait_for_constructors() {
 
 class HeapWalk {
  public:
-  HeapWalk(Runtime& runtime, const std::function<bool(const Reached&)>& goes_on)
-      : parts_(runtime.parts), goes_on_(goes_on) {}
+  HeapWalk(const Walk& walk, WalkGoal& goal)
+      : parts_(walk.runtime.parts), gives_way_(walk.gives_way), goal_(goal) {}
 
+  // No barrier tells a walk of a store. A thread may move the only reference to an object into one
+  // that has been scanned, and so hide all of a list. So later passes scan all objects again.
   void run() {
-    for (const HandleKind kind : {HandleKind::root, HandleKind::pin}) {
-      const std::size_t holder = kind == HandleKind::root ? Reached::kRoot : Reached::kPin;
-      handle_pool(kind).for_each([&](const Slot& handle) { follow(handle, holder); });
+    for (int pass = 0; pass < kMostWalkPasses && !goal_.is_met(); ++pass) {
+      const std::size_t before = old_objects_;
+      scan_reached_objects();
+      for (const HandleKind kind : {HandleKind::root, HandleKind::pin}) {
+        handle_pool(kind).for_each([&](const Slot& handle) { follow({}, handle); });
+      }
+      scan_in_rounds();
+      if (old_objects_ - before <= old_objects_ / kNegligibleShare) return;
     }
+  }
+
+ private:
+  using Label = WalkGoal::Label;
+  using RegionLabels = std::array<Label, kRegionBytes / kGranuleBytes>;
+
+  struct Holder {
+    const Object* object = nullptr;
+    Label label = WalkGoal::kUnreached;
+  };
+
+  Label& label_of(const Object* object) {
+    auto& labels = labels_[table_.map().index_of(stored_word(object))];
+    if (!labels) labels = std::make_unique<RegionLabels>();
+    return (*labels)[address_of(object) % kRegionBytes / kGranuleBytes];
+  }
+
+  // A stamp is a whole line's, and the holes between old objects are handed out too. But those
+  // objects have the last trace's marks, and one that is made between cycles has none.
+  [[nodiscard]] bool is_born_since(RegionBits::EraStamp era, const Object* object) const {
+    const auto since = [era](RegionBits::EraStamp later) {
+      return static_cast<RegionBits::EraStamp>(later - era);
+    };
+    return since(table_.era_of(object)) <= since(newborn_era_) && !table_.mark_bit(object).is_set();
+  }
+
+  void follow(Holder holder, const Slot& slot) {
+    const Object* object = object_in(table_, slot);
+    if (object == nullptr || goal_.is_met()) return;
+    Label& label = label_of(object);
+    const Label last =
+        std::exchange(label, goal_.follow({holder.object, &slot, object}, holder.label, label));
+    if (label != last) queue_.push_back(object);
+    if (last == WalkGoal::kUnreached && !is_born_since(first_era_, object)) ++old_objects_;
+  }
+
+  void scan_reached_objects() {
+    for (std::size_t region = 0; region < labels_.size(); ++region) {
+      if (!labels_[region]) continue;
+      const std::byte* granule = table_.memory(BitRange{region, 1}).data();
+      for (const Label label : *labels_[region]) {
+        if (label != WalkGoal::kUnreached) scan_if_built(reinterpret_cast<const Object*>(granule));
+        granule += kGranuleBytes;
+      }
+    }
+  }
+
+  void scan_in_rounds() {
     for (int round = 1;; ++round) {
-      scan_queue();
-      if (is_over_ || unbuilt_.empty() || round == kMostWalkRounds) return;
+      for (; !queue_.empty() && !goal_.is_met(); queue_.pop_front()) scan_if_built(queue_.front());
+      if (goal_.is_met() || unbuilt_.empty() || round == kMostWalkRounds) return;
       newborn_era_ = wait_for_constructors();
       queue_.swap(unbuilt_);
     }
   }
 
- private:
-  struct Numbered {
-    const Object* object;
-    std::size_t number;
-  };
-  using Granules = std::bitset<kRegionBytes / kGranuleBytes>;
-
-  Granules::reference was_reached(const Object* object) {
-    auto& granules = reached_[table_.index_of(table_.region_of(object))];
-    if (!granules) granules = std::make_unique<Granules>();
-    return (*granules)[address_of(object) % kRegionBytes / kGranuleBytes];
-  }
-
-  void follow(const Slot& slot, std::size_t holder) {
-    const Object* object = object_in(table_, slot);
-    if (object == nullptr || is_over_ || was_reached(object)) return;
-    was_reached(object) = true;
-    queue_.push_back({object, next_number_++});
-    is_over_ = !goes_on_({object, holder});
-  }
-
-  void scan_queue() {
-    for (std::size_t scans = 0; !queue_.empty() && !is_over_; ++scans) {
-      if (scans % kScansBetweenPauses == 0) pause();
-      const Numbered next = queue_.front();
-      queue_.pop_front();
-      if (table_.era_of(next.object) != newborn_era_) {
-        scan(next);
-      } else {
-        unbuilt_.push_back(next);
-      }
+  void scan_if_built(const Object* object) {
+    if (scans_++ % kScansBetweenPauses == 0) pause();
+    if (is_born_since(newborn_era_, object)) {
+      unbuilt_.push_back(object);
+    } else {
+      scan({object, label_of(object)});
     }
   }
 
-  void scan(Numbered holder) {
-    for (auto [at, end] = ephemerons_.equal_range(holder.object); at != end; ++at) {
-      follow(cell_of(at->second).dependent, at->second.number);
-    }
+  void scan(Holder holder) {
+    const auto [first_cell, end] = ephemerons_.equal_range(holder.object);
+    for (auto at = first_cell; at != end; ++at) queue_.push_back(at->second);
+    ephemerons_.erase(first_cell, end);
+
     const ObjectView view(holder.object);
-    if (view.weak_cell() != nullptr) scan_cell(holder, view.type().strength);
+    if (view.weak_cell() != nullptr) scan_cell(holder, *view.weak_cell(), view.type().strength);
     if (!view.has_strong_slots()) return;
-    SlotFunction follower([&](const Slot& slot) { follow(slot, holder.number); });
+    holder_ = holder;
     if (view.large_array() == nullptr) {
-      view.visit(follower);
+      view.visit(follower_);
     } else {
       const std::size_t piece = view.elements_in_piece();
-      for (std::size_t done = 0; done < view.element_count() && !is_over_; done += piece) {
+      for (std::size_t done = 0; done < view.element_count() && !goal_.is_met(); done += piece) {
         pause();
-        view.visit_elements({done, std::min(piece, view.element_count() - done)}, follower);
+        view.visit_elements({done, std::min(piece, view.element_count() - done)}, follower_);
       }
     }
-    follower.finish();
+    follower_.finish();
   }
 
-  static const WeakCell& cell_of(Numbered cell) {
-    return *reinterpret_cast<const WeakCell*>(cell.object);
-  }
-
-  void scan_cell(Numbered cell, Strength strength) {
-    if (strength == Strength::soft) follow(cell_of(cell).target, cell.number);
-    const Object* key = object_in(table_, cell_of(cell).target);
+  void scan_cell(Holder holder, const WeakCell& cell, Strength strength) {
+    if (strength == Strength::soft) follow(holder, cell.target);
+    const Object* key = object_in(table_, cell.target);
     if (strength != Strength::ephemeron || key == nullptr) return;
-    if (was_reached(key)) {
-      follow(cell_of(cell).dependent, cell.number);
+    if (label_of(key) != WalkGoal::kUnreached) {
+      follow(holder, cell.dependent);
     } else {
-      ephemerons_.emplace(key, cell);
+      ephemerons_.emplace(key, holder.object);
     }
   }
 
-  // No cycle runs during a walk, so it ends before threads would have to wait for one.
+  // No cycle runs during a walk, so a first attempt ends before threads would have to wait for one.
   void pause() {
     cpu_budget.keep();
-    if (parts_.governor.allocated_bytes() != allocated_at_start_ &&
+    if (gives_way_ && parts_.governor.allocated_bytes() != allocated_at_start_ &&
         parts_.governor.ledger.is_low_everywhere()) {
-      throw std::runtime_error(
-          "tandem: the walk of the heap gave way to a cycle, because memory ran short; try again "
-          "after collect(), or under less load, or raise max_heap_bytes");
+      throw WalkGaveWay();
     }
   }
+
+  struct FollowFromHolder {
+    void operator()(const Slot& slot) const { walk.follow(walk.holder_, slot); }
+    HeapWalk& walk;
+  };
 
   Mechanisms& parts_;
   const RegionTable& table_ = parts_.pool.table();
-  const std::function<bool(const Reached&)>& goes_on_;
+  const bool gives_way_;
+  WalkGoal& goal_;
   const std::size_t allocated_at_start_ = parts_.governor.allocated_bytes();
-  RegionBits::EraStamp newborn_era_ = wait_for_constructors();
+  const RegionBits::EraStamp first_era_ = wait_for_constructors();
+  RegionBits::EraStamp newborn_era_ = first_era_;
 
-  std::vector<std::unique_ptr<Granules>> reached_{table_.size()};  // by region
-  std::deque<Numbered> queue_;
-  std::deque<Numbered> unbuilt_;
-  std::unordered_multimap<const Object*, Numbered> ephemerons_;  // by keys not reached yet
-  std::size_t next_number_ = 0;
-  bool is_over_ = false;
+  std::vector<std::unique_ptr<RegionLabels>> labels_{table_.size()};  // by region
+  std::deque<const Object*> queue_;
+  std::deque<const Object*> unbuilt_;
+  std::unordered_multimap<const Object*, const Object*> ephemerons_;  // by keys not reached yet
+  Holder holder_;                                                     // the object being scanned
+  SlotFunction<FollowFromHolder> follower_{{*this}};
+  std::size_t old_objects_ = 0;  // that were reached, and had been made before the walk
+  std::size_t scans_ = 0;
 };
 
 }  // namespace
 
-void walk_heap(Runtime& runtime, const std::function<bool(const Reached&)>& goes_on) {
+void Walk::run(WalkGoal& goal) const {
   program_activity.note();  // wakes the pager, to name a Scope that holds up the walk
-  HeapWalk(runtime, goes_on).run();
+  HeapWalk(*this, goal).run();
 }
 
-std::string display_name(const TypeInfo& type) {
-  if (type.strength == Strength::soft) return "soft reference";
-  if (type.strength == Strength::ephemeron) return "weak-keyed entry";
-  const std::string name(type.name);
-  return type.fixed_bytes == 0 ? "tandem::Array<" + name + ">" : name;
+// In a heap that is full of live objects no cycle makes room, so the second attempt holds on.
+void run_walk(const char* operation, const std::function<void(const Walk&)>& errand) {
+  try {
+    Runtime::run_between_cycles(operation, [&](Runtime& runtime) { errand({runtime, true}); });
+  } catch (const WalkGaveWay&) {
+    Runtime::current().collect();
+    Runtime::run_between_cycles(operation, [&](Runtime& runtime) { errand({runtime, false}); });
+  }
 }
 
 }  // namespace tandem::detail

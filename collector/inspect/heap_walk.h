@@ -6,27 +6,46 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <string>
 
 #include "collector/runtime/runtime.h"
 
 namespace tandem::detail {
 
-// An object that a walk has reached. Its constructor may be running, so only its header is sound.
-struct Reached {
-  // A holder is one of these, or the number of an object. They count from 0, as they are reached.
-  static constexpr std::size_t kRoot = SIZE_MAX;
-  static constexpr std::size_t kPin = SIZE_MAX - 1;
-
-  const Object* object;
-  std::size_t holder;
+// A reference that a walk has followed.
+struct WalkEdge {
+  const Object* holder;  // null if the slot is the handle of a Root or a Pin
+  const Slot* slot;
+  const Object* object;  // its constructor may be running, so only its header is sound
 };
 
-// For an errand between cycles. Calls `goes_on` once for each object that Roots and Pins
-// keep alive, nearest first. Throws std::runtime_error if memory runs short meanwhile.
-void walk_heap(Runtime& runtime, const std::function<bool(const Reached&)>& goes_on);
+// What a walk is for.
+class WalkGoal {
+ public:
+  // The walk keeps one for each object, and gives it no meaning but this.
+  using Label = std::uint16_t;
+  static constexpr Label kUnreached = 0;
 
-// What a census and a path call the type.
-std::string display_name(const TypeInfo& type);
+  // Returns the new label of the edge's object, which is scanned whenever that changes. So a label
+  // must come to rest. A handle's label is kUnreached.
+  virtual Label follow(const WalkEdge& edge, Label of_holder, Label of_object) = 0;
+
+  [[nodiscard]] virtual bool is_met() const { return false; }
+
+ protected:
+  ~WalkGoal() = default;
+};
+
+// One attempt at a walk, for an errand between cycles.
+struct Walk {
+  // Follows the references that keep objects alive, nearest first.
+  void run(WalkGoal& goal) const;
+
+  Runtime& runtime;
+  bool gives_way;
+};
+
+// For a thread outside a Scope, which `operation` names in errors. Runs `errand` between cycles.
+// If memory runs short, its walk gives way to a cycle, and it runs once more, to the end.
+void run_walk(const char* operation, const std::function<void(const Walk&)>& errand);
 
 }  // namespace tandem::detail

@@ -3,67 +3,81 @@
 #include <algorithm>
 #include <deque>
 #include <unordered_map>
+#include <vector>
 
+#include "collector/heap/object_model.h"
 #include "collector/inspect/census.h"
 #include "collector/inspect/heap_walk.h"
-#include "collector/runtime/runtime.h"
+#include "collector/inspect/path_steps.h"
+#include "collector/inspect/type_names.h"
 
 namespace tandem {
 namespace detail {
 namespace {
 
-Path find_path(Runtime& runtime, const std::function<bool(const Object*)>& is_wanted) {
-  struct Link {
-    const TypeInfo* type;
-    std::size_t holder;
-  };
-  std::deque<Link> trail;  // by the objects' numbers
-  bool is_found = false;
-  walk_heap(runtime, [&](const Reached& reached) {
-    trail.push_back({&header_of(reached.object).peek().type(), reached.holder});
-    is_found = is_wanted(reached.object);
-    return !is_found;
-  });
-  if (!is_found) return {};
+class PathGoal final : WalkGoal {  // NOLINT(*-virtual-class-destructor): it is final
+ public:
+  explicit PathGoal(std::function<bool(const Object*)> is_wanted)
+      : is_wanted_(std::move(is_wanted)) {}
 
-  Path path;
-  std::size_t number = trail.size() - 1;
-  for (; number < trail.size(); number = trail[number].holder) {
-    std::string type = display_name(*trail[number].type);
-    if (!path.empty() && path.back().type == type) {
-      ++path.back().objects;
-    } else {
-      path.push_back({std::move(type)});
+  Path find(const Walk& walk) {
+    walk.run(*this);
+    if (!is_found_) return {};
+    std::vector<WalkEdge> edges{trail_.back()};
+    for (; edges.back().holder != nullptr; trail_.pop_back()) {
+      if (trail_.back().object == edges.back().holder) edges.push_back(trail_.back());
     }
+    trail_ = {};
+    std::ranges::reverse(edges);
+    return steps_along(edges);
   }
-  path.push_back({number == Reached::kRoot ? "tandem::Root" : "tandem::Pin"});
-  std::ranges::reverse(path);
-  return path;
+
+ private:
+  Label follow(const WalkEdge& edge, Label /*of_holder*/, Label of_object) override {
+    if (of_object != kUnreached) return of_object;
+    is_found_ = is_wanted_(edge.object);
+    const ObjectView view(edge.object);
+    if (is_found_ || view.type().visit != nullptr || view.weak_cell() != nullptr) {
+      trail_.push_back(edge);
+    }
+    return kUnreached + 1;
+  }
+  [[nodiscard]] bool is_met() const override { return is_found_; }
+
+  const std::function<bool(const Object*)> is_wanted_;
+  std::deque<WalkEdge> trail_;  // the first edge to each object that may lead on, in order
+  bool is_found_ = false;
+};
+
+std::string type_and_count(const PathStep& step) {
+  return step.type + (step.objects != 1 ? " x " + std::to_string(step.objects) : "");
 }
 
 }  // namespace
 
 Path path_to_object(const std::function<const void*()>& find) {
   Path path;
-  Runtime::run_between_cycles("path_to()", [&](Runtime& runtime) {
+  run_walk("path_to()", [&](const Walk& walk) {
     const void* found = find();
     detach_thread();  // or the collector would count as a mutator
     if (found == nullptr) return;
-    const Object* wanted = runtime.parts.pool.table().object_at(stored_word(found));
-    path = find_path(runtime, [wanted](const Object* object) { return object == wanted; });
+    const Object* wanted = walk.runtime.parts.pool.table().object_at(stored_word(found));
+    path = PathGoal([wanted](const Object* object) { return object == wanted; }).find(walk);
   });
   return path;
 }
 
 Path path_to_type(std::string_view type) {
   Path path;
-  Runtime::run_between_cycles("path_to_any()", [&](Runtime& runtime) {
+  run_walk("path_to_any()", [&](const Walk& walk) {
+    refuse_misspelt_type(type);
     std::unordered_map<const TypeInfo*, bool> matches;
-    path = find_path(runtime, [&](const Object* object) {
+    PathGoal goal([&](const Object* object) {
       const auto [match, is_new] = matches.try_emplace(&header_of(object).peek().type());
       if (is_new) match->second = display_name(*match->first) == type;
       return match->second;
     });
+    path = goal.find(walk);
   });
   return path;
 }
@@ -73,8 +87,20 @@ Path path_to_type(std::string_view type) {
 std::string to_string(const Path& path) {
   std::string text;
   for (const PathStep& step : path) {
-    text += (text.empty() ? "" : " -> ") + step.type;
-    if (step.objects != 1) text += " x " + std::to_string(step.objects);
+    text += (text.empty() ? "" : " -> ") + detail::type_and_count(step);
+  }
+  return text;
+}
+
+std::string explain(const Path& path) {
+  std::string text;
+  for (const PathStep& step : path) {
+    text += (text.empty() ? "" : "  -> ") + detail::type_and_count(step);
+    std::string links;
+    for (const std::string& link : step.links) links += (links.empty() ? "" : ", ") + link;
+    if (!step.origin.empty()) text += " (" + step.origin + ")";
+    if (!links.empty()) text += " (linked by " + links + ")";
+    text += (step.field.empty() ? "" : " ") + step.field + "\n";
   }
   return text;
 }

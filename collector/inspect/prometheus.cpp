@@ -164,6 +164,8 @@ std::string prometheus_text(const Census& census) {
   };
   add_gauges("census_objects", &TypeCount::objects, "Objects that are kept alive.");
   add_gauges("census_bytes", &TypeCount::bytes, "The memory of objects that are kept alive.");
+  add_gauges("census_retained_bytes", &TypeCount::retained_bytes,
+             "The same, with all that only objects of the type keep alive.");
   return page.take();
 }
 

@@ -18,6 +18,12 @@ constexpr std::uint32_t kSpareBlocks = 8;
 constexpr std::size_t kSlackBytes = std::size_t{64} << 10;
 
 constinit std::array<HandlePool, kHandleKinds> pools{};
+constinit OriginTable origin_table;
+
+std::atomic<OriginTable::Number>& origin_number_of(const Slot& handle) {
+  HandleBlock& block = HandleBlock::of(&handle);
+  return block.origins[static_cast<std::size_t>(&handle - block.handles.data())];
+}
 
 // Acquire orders the last uses of its handles before the release of its page.
 bool is_unused(const HandleBlock& block) {
@@ -209,7 +215,27 @@ void HandlePool::give_back(HandleBlock& block, std::uint64_t mask) {
 }
 
 Slot* new_handle(HandleKind kind) { return take_handle(kind, SideUse::handles); }
-Slot* new_essential_handle(HandleKind kind) { return take_handle(kind, SideUse::essential); }
+
+Slot* new_handle_from(Origin origin, HandleKind kind) {
+  Slot* handle = take_handle(kind, SideUse::handles);
+  origin_number_of(*handle).store(origin_table.number_of(origin), std::memory_order_relaxed);
+  return handle;
+}
+
+Slot* new_essential_handle(HandleKind kind) {
+  Slot* handle = take_handle(kind, SideUse::essential);
+  origin_number_of(*handle).store(OriginTable::Number::unknown, std::memory_order_relaxed);
+  return handle;
+}
+
+Origin origin_of(const Slot& handle) {
+  return origin_table[origin_number_of(handle).load(std::memory_order_relaxed)];
+}
+
+void set_origin(Slot& handle, Origin origin) noexcept {
+  if (!origin.is_name() && origin_of(handle).is_name()) return;
+  origin_number_of(handle).store(origin_table.number_of(origin), std::memory_order_relaxed);
+}
 
 bool take_spare_handles(HandleKind kind) noexcept {
   return handle_pool(kind).try_refill_from_spares(cache_of(*this_thread.mutator, kind), kind);

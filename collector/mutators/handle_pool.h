@@ -15,6 +15,7 @@
 #include "arch/linux/pages.h"
 #include "collector/heap/region_table.h"
 #include "collector/mutators/activity.h"
+#include "collector/mutators/origin_table.h"
 #include "collector/support/bits.h"
 #include "collector/support/counter.h"
 #include "collector/support/index_stack.h"
@@ -25,10 +26,12 @@ namespace tandem::detail {
 
 // Aligned to its size, so that a handle leads to its block.
 struct alignas(512) HandleBlock {
-  static constexpr std::size_t kHandles = 61;
+  static constexpr std::size_t kHandles = 48;
   static constexpr std::uint64_t kAllFree = mask_of({0, kHandles});
 
   std::array<Slot, kHandles> handles;  // a free one holds null
+  // Of Roots and Pins. Relaxed: a walk that reads one too early only names the wrong origin.
+  std::array<std::atomic<OriginTable::Number>, kHandles> origins;
   // The free handles that no thread has cached. Whoever makes it nonzero lists the block.
   std::atomic<std::uint64_t> free;
   IndexStack::Link next;
@@ -152,6 +155,9 @@ class HandlePool {
 };
 
 HandlePool& handle_pool(HandleKind kind);
+
+// Of a Root's or a Pin's handle.
+Origin origin_of(const Slot& handle);
 
 // As new_handle(), but the cap does not refuse it.
 Slot* new_essential_handle(HandleKind kind);

@@ -86,7 +86,7 @@ void park_unbuilt_objects() {
     if (entry->innermost == 0) return;
     if ((entry->innermost & kIsParked) != 0) continue;
     void* object = pointer_at<void>(entry->innermost & ~kIsNested);
-    Slot* pin = new_handle(HandleKind::pin);
+    Slot* pin = new_handle_from({}, HandleKind::pin);
     header_of(object).set(Header::kUnbuilt);
     pin->store(object);
     entry->innermost = address_of(pin) | kIsParked | (entry->innermost & kIsNested);

@@ -16,6 +16,7 @@ LENGTH_SHIFT = 48
 LARGE_ARRAY = 0xFFFF
 FORWARDED = 1
 BODY_TAG = 1
+IS_HANDLE = 1
 MARKS = 3
 INTEGER_BIT = 1 << 63
 
@@ -45,6 +46,12 @@ def in_handle(handle):
     return current(read(handle)) if handle else 0
 
 
+def in_root(root):
+    """Until a Root has a handle, its word says where it was made."""
+    word = word_in(root["word_"])
+    return in_handle(word - IS_HANDLE) if word & IS_HANDLE else 0
+
+
 def in_local(local):
     link = local["link_"]
     return in_handle(int(link["handle_"])) if link["handle_"] else int(link["pointer_"])
@@ -60,7 +67,7 @@ TAGGED = {
     "tandem::TaggedMember": lambda member: current(word_in(member["slot_"])),
 }
 HANDLES = {
-    "tandem::Root": lambda root: in_handle(word_in(root["handle_"])),
+    "tandem::Root": in_root,
     "tandem::Member": lambda member: current(word_in(member["slot_"])),
     "tandem::Pin": lambda pin: in_handle(int(pin["handle_"])),
     "tandem::Local": in_local,

@@ -15,6 +15,8 @@ struct TypeCount {
   std::string type;  // as the compiler spells it
   std::uint64_t objects = 0;
   std::uint64_t bytes = 0;  // with headers, and the elements of arrays
+  // What would be freed if all of them went: their own bytes, and all that only they keep alive.
+  std::uint64_t retained_bytes = 0;
 };
 
 // Most bytes first.
@@ -24,8 +26,18 @@ using Census = std::vector<TypeCount>;
 struct PathStep {
   std::string type;
   std::uint64_t objects = 1;
+  // NOLINTBEGIN(readability-redundant-member-init): an initialiser list may leave these out
+  // The field by which the last of them refers to the next step: ".orders[3].buyer", or "+16".
+  std::string field{};
+  std::vector<std::string>
+      links{};           // the fields by which the others do; the first four that differ
+  std::string origin{};  // of the Root or Pin: its name, or "file:line", if known
+  // NOLINTEND(readability-redundant-member-init)
 
-  bool operator==(const PathStep&) const = default;
+  // By the types and their counts alone.
+  bool operator==(const PathStep& other) const {
+    return type == other.type && objects == other.objects;
+  }
 };
 
 // What keeps an object alive: "tandem::Root" or "tandem::Pin" first, and the object last. Empty if
@@ -35,7 +47,10 @@ using Path = std::vector<PathStep>;
 // "tandem::Root -> Book -> Order x 3".
 [[nodiscard]] std::string to_string(const Path& path);
 
-// Two gauges for each type, in Prometheus's text format.
+// The same with the Root's origin and each field, in a line for each step.
+[[nodiscard]] std::string explain(const Path& path);
+
+// Three gauges for each type, in Prometheus's text format.
 [[nodiscard]] std::string prometheus_text(const Census& census);
 
 }  // namespace tandem

@@ -94,6 +94,7 @@ void check_for_self_pointer(const Ledger& ledger, Ledger::Movable movable,
 void visit(decltype(TypeInfo::visit) visit, const void* first, std::size_t count, SlotSink& sink,
            std::size_t value_bytes, std::string_view type) {
   ScreeningSink screen(sink, first, std::max<std::size_t>(count, 1) * value_bytes, type);
+  screen.parts = sink.parts;
   const Visiting visiting;
   visit(first, count, screen);
   screen.flush();

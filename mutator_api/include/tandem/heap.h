@@ -60,7 +60,7 @@ class Heap {
   [[nodiscard]] std::string prometheus_text() const;
 
   // These three walk the heap while the program runs. They wait, so they throw std::logic_error
-  // inside a Scope. No cycle runs meanwhile, so they throw std::runtime_error if memory runs short.
+  // inside a Scope. No cycle runs meanwhile, so in a full heap other threads may wait for them.
 
   // What Roots and Pins keep alive, by type.
   [[nodiscard]] Census census();
@@ -74,7 +74,8 @@ class Heap {
     });
   }
 
-  // Why the nearest object of a type, spelt as in a census, is alive.
+  // Why the nearest object of a type, spelt as in a census, is alive. Throws
+  // std::invalid_argument for a name that is nearly, but not quite, that of one of the program's.
   [[nodiscard]] Path path_to_any(std::string_view type);
 
  private:

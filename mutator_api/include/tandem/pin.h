@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "tandem/abi/handles.h"
+#include "tandem/abi/origin.h"
 #include "tandem/array.h"
 #include "tandem/detail/check.h"
 #include "tandem/detail/pointer_like.h"
@@ -24,11 +24,11 @@ class Pin : public detail::PointerLike<Pin<T>, T> {
  public:
   constexpr Pin() noexcept = default;
 
-  explicit Pin(T* object) {
+  explicit Pin(T* object, detail::Origin origin = detail::Origin::here()) {
     if (object == nullptr) return;
     detail::require_scope("making a Pin");
-    if constexpr (kIsString) long_bytes_ = LongBytes(object->long_bytes());
-    handle_ = detail::new_handle(detail::HandleKind::pin);
+    if constexpr (kIsString) long_bytes_ = LongBytes(object->long_bytes(), origin);
+    handle_ = detail::new_handle_from(origin, detail::HandleKind::pin);
     handle_->store(detail::check::kept(object));
     // The load leaves a hold, which `object` lacks if it came from another Pin.
     static_cast<void>(handle_->load());

@@ -4,9 +4,11 @@
 // from.
 
 #include <atomic>
+#include <cstdint>
 #include <type_traits>
 
 #include "tandem/abi/handles.h"
+#include "tandem/abi/origin.h"
 #include "tandem/detail/check.h"
 #include "tandem/detail/pointer_like.h"
 
@@ -17,23 +19,32 @@ namespace tandem {
 template <class T>
 class Root : public detail::Reference<Root<T>, T> {
  public:
+  // The default arguments note where it is made, for the path to a leak.
   // NOLINTBEGIN(google-explicit-constructor): it converts as a pointer does
-  constexpr Root() noexcept = default;
-  constexpr Root(detail::Nullptr auto /*null*/) noexcept {}
-  Root(T* object) { *this = object; }
-  Root(const Root& other) { copy_from(other); }
+  constexpr Root(detail::Origin origin = detail::Origin::here()) noexcept : word_(origin.word) {}
+  constexpr Root(detail::Nullptr auto /*null*/,
+                 detail::Origin origin = detail::Origin::here()) noexcept
+      : word_(origin.word) {}
+  Root(T* object, detail::Origin origin = detail::Origin::here()) : word_(origin.word) {
+    *this = object;
+  }
+  Root(const Root& other, detail::Origin origin = detail::Origin::here()) : word_(origin.word) {
+    copy_from(other);
+  }
   template <detail::PointerConverts<T> U>
-  Root(const Root<U>& other) {
+  Root(const Root<U>& other, detail::Origin origin = detail::Origin::here()) : word_(origin.word) {
     copy_from(other);
   }
   template <class Other, detail::PointerConverts<T> U>
-  explicit(detail::kExplicitConversions) Root(const detail::Reference<Other, U>& other) {
+  explicit(detail::kExplicitConversions)
+      Root(const detail::Reference<Other, U>& other, detail::Origin origin = detail::Origin::here())
+      : word_(origin.word) {
     *this = other;
   }
   // NOLINTEND(google-explicit-constructor)
 
   // Moving from a Root is not atomic: no other thread may be using `other`.
-  Root(Root&& other) noexcept : handle_(other.handle()) { other.forget_handle(); }
+  Root(Root&& other) noexcept : word_(other.word()) { other.forget_handle(); }
 
   ~Root() {
     if (detail::Slot* slot = handle()) detail::delete_handle(slot);
@@ -68,13 +79,16 @@ class Root : public detail::Reference<Root<T>, T> {
   // NOLINTNEXTLINE(bugprone-exception-escape): with a handle in place, the copy allocates none
   Root& operator=(Root&& other) noexcept {
     if (this == &other) return *this;
-    if (try_adopt(other.handle())) {
+    detail::Slot* slot = other.handle();
+    for (const void* seen = word(); slot != nullptr && handle_in(seen) == nullptr; seen = word()) {
+      if (!try_adopt(slot, seen)) continue;
+      if (seen != nullptr) detail::set_origin(*slot, {seen});
       other.forget_handle();
-    } else {
-      // Other threads may be reading our handle, so it stays.
-      copy_from(other);
-      other.reset();
+      return *this;
     }
+    // Other threads may be reading our handle, so it stays.
+    copy_from(other);
+    other.reset();
     return *this;
   }
 
@@ -98,8 +112,21 @@ class Root : public detail::Reference<Root<T>, T> {
     return swapped;
   }
 
+  // What a path calls it, in place of where it was made. It takes a string literal.
+  void set_name(detail::ConstantName name) noexcept {
+    const detail::Origin origin = detail::Origin::named(name.text);
+    const void* seen = word();
+    // Acquire on failure, as in word().
+    while (handle_in(seen) == nullptr) {
+      if (word_.compare_exchange_weak(seen, origin.word, std::memory_order_acquire)) return;
+    }
+    detail::set_origin(*handle_in(seen), origin);
+  }
+
  private:
   friend class detail::PointerLike<Root, T>;
+
+  static constexpr std::uintptr_t kIsHandle = 1;
 
   [[nodiscard]] bool is_null() const noexcept {
     const detail::Slot* slot = handle();
@@ -111,23 +138,34 @@ class Root : public detail::Reference<Root<T>, T> {
   }
 
   // Acquire pairs with try_adopt(), to see the handle as its last owner left it.
-  [[nodiscard]] detail::Slot* handle() const noexcept {
-    return handle_.load(std::memory_order_acquire);
+  [[nodiscard]] const void* word() const noexcept { return word_.load(std::memory_order_acquire); }
+  [[nodiscard]] detail::Slot* handle() const noexcept { return handle_in(word()); }
+  [[gnu::always_inline]] static detail::Slot* handle_in(const void* word) noexcept {
+    if ((detail::address_of(word) & kIsHandle) == 0) return nullptr;
+    auto* slot = detail::pointer_at<detail::Slot>(detail::address_of(word) - kIsHandle);
+    if (slot == nullptr) __builtin_unreachable();  // so that a caller tests only the bit
+    return slot;
   }
-  bool try_adopt(detail::Slot* slot) noexcept {
-    detail::Slot* none = nullptr;
-    return handle_.compare_exchange_strong(none, slot, std::memory_order_acq_rel);
+
+  // Fails if the word is no longer `origin`.
+  bool try_adopt(detail::Slot* slot, const void* origin) noexcept {
+    const auto* tagged = detail::pointer_at<const void>(detail::address_of(slot) + kIsHandle);
+    return word_.compare_exchange_strong(origin, tagged, std::memory_order_acq_rel);
   }
-  void forget_handle() noexcept { handle_.store(nullptr, std::memory_order_relaxed); }
+  void forget_handle() noexcept { word_.store(nullptr, std::memory_order_relaxed); }
 
   // A Root has no handle until it first holds an object, and two threads may race to give it one.
   detail::Slot& own_handle() {
     detail::require_scope("storing a pointer in a Root");
-    if (handle() == nullptr) [[unlikely]] {
-      detail::Slot* slot = detail::new_handle(detail::HandleKind::root);
-      if (!try_adopt(slot)) detail::delete_handle(slot);
+    for (;;) {
+      const void* seen = word();
+      if (detail::Slot* slot = handle_in(seen)) [[likely]] {
+        return *slot;
+      }
+      detail::Slot* slot = detail::new_handle_from({seen}, detail::HandleKind::root);
+      if (try_adopt(slot, seen)) return *slot;
+      detail::delete_handle(slot);
     }
-    return *handle();
   }
 
   template <class U>
@@ -141,7 +179,7 @@ class Root : public detail::Reference<Root<T>, T> {
   }
 
   [[no_unique_address]] detail::check::OutsideHeap<Root> outside_heap_;
-  std::atomic<detail::Slot*> handle_{nullptr};
+  std::atomic<const void*> word_;  // its Origin until it has a handle, and then that with kIsHandle
 };
 
 template <class T>

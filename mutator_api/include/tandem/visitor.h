@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "tandem/abi/slot_sink.h"
+#include "tandem/detail/named_parts.h"
 #include "tandem/detail/type_name.h"
 #include "tandem/member.h"
 #include "tandem/tagged_member.h"
@@ -19,6 +20,9 @@ namespace detail {
 // A TypedSlotSink is told of these, and not of their parts.
 template <class T>
 inline constexpr bool kIsContainer = false;
+
+template <class T, class Ends>
+class Sequence;
 
 }  // namespace detail
 
@@ -37,6 +41,14 @@ class Visitor {
   }
 
  private:
+  template <class, class>
+  friend class detail::Sequence;
+
+  // Null unless the path to a leak is being named.
+  [[nodiscard]] detail::PartSink* part_sink() const {
+    return typed_sink_ == nullptr ? sink_->parts : nullptr;
+  }
+
   template <class T>
   void add(const Member<T>& member) {
     add_slot<T>(member.slot_, detail::SlotKind::member);
@@ -55,6 +67,11 @@ class Visitor {
       if (typed_sink_ != nullptr) [[unlikely]] {
         typed_sink_->add(&field, detail::SlotKind::container, detail::type_name<T>());
         return;
+      }
+    }
+    if constexpr (detail::HasNamedParts<T>) {
+      if (detail::PartSink* parts = part_sink()) [[unlikely]] {
+        detail::name_parts(field, *parts);
       }
     }
     if constexpr (detail::TracedFromOutside<T>) {

@@ -14,6 +14,7 @@
 namespace tandem::detail {
 
 class SlotSink;
+struct TypeListing;
 
 // The start of a managed object.
 struct Object;
@@ -43,7 +44,9 @@ struct alignas(256) TypeInfo {
   bool may_have_inner_base = false;  // so a reference may point past its start
   Strength strength = Strength::strong;
   DestructorKind destructor_kind = DestructorKind::ordered;
-  std::uint32_t record_words = 0;  // after an object that has a destructor
+  std::uint32_t record_words = 0;        // after an object that has a destructor
+  bool is_internal = false;              // one of Tandem's own, such as a part of a map
+  const TypeListing* listing = nullptr;  // never read: naming it makes the compiler emit it
 };
 
 // One value of an object's header: its length, type and flags, or else its new address.

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "tandem/abi/part_sink.h"
 #include "tandem/abi/slot.h"
 
 namespace tandem::detail {
@@ -31,6 +32,8 @@ class SlotSink {
     count_ = 0;
     consume({batch_.data(), count});
   }
+
+  PartSink* parts = nullptr;  // set by a sink that also wants to know what slots are called
 
  protected:
   static constexpr std::size_t kBatchSlots = 64;

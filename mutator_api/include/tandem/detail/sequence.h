@@ -192,7 +192,14 @@ class Sequence {
     return compare_elements(left, right);
   }
 
-  void visit(Visitor& visitor) const { visitor(ends_.chunks); }
+  void visit(Visitor& visitor) const {
+    if (PartSink* parts = visitor.part_sink()) [[unlikely]] {
+      const std::size_t* first = nullptr;
+      if constexpr (Ends::kHasTwoEnds) first = &ends_.first;
+      parts->add_sequence(part_at(ends_), first);
+    }
+    visitor(ends_.chunks);
+  }
 
  protected:
   Ends& ends() { return ends_; }

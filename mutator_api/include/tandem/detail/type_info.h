@@ -6,10 +6,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "tandem/abi/allocation.h"
 #include "tandem/abi/checked.h"
+#include "tandem/abi/type_listing.h"
 #include "tandem/destructor.h"
 #include "tandem/detail/possible_pointers.h"
 #include "tandem/detail/type_name.h"
@@ -75,7 +77,21 @@ constexpr DestructorKind destructor_kind_of() {
   }
 }
 
+// In a namespace of its own, because g++ leaves the function's namespace out of its spelling of T.
+namespace spelling {
+template <class T>
+consteval bool is_internal() {
+  return std::string_view(__PRETTY_FUNCTION__).find("T = tandem::detail::") !=
+         std::string_view::npos;
+}
+}  // namespace spelling
+
 enum class Shape : std::uint8_t { object, array };
+
+// Hidden, as a TypeInfo is.
+template <class T, Shape TheShape>
+[[gnu::visibility("hidden")]] inline const TypeListing kTypeListing(type_name<T>(),
+                                                                    TheShape == Shape::array);
 
 template <class T, Shape TheShape>
 constexpr TypeInfo describe() {
@@ -92,7 +108,9 @@ constexpr TypeInfo describe() {
                 .visit = nullptr,
                 .destroy = nullptr,
                 .name = type_name<T>(),
-                .may_have_inner_base = kIsObject && !std::is_standard_layout_v<T>};
+                .may_have_inner_base = kIsObject && !std::is_standard_layout_v<T>,
+                .is_internal = spelling::is_internal<T>(),
+                .listing = &kTypeListing<T, TheShape>};
   if constexpr (HasReferences<T>) {
     constexpr auto kVisit = kIsObject ? visit_object<T> : visit_values<T>;
     info.visit = kVisit;
