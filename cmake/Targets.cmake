@@ -6,6 +6,8 @@ find_package(Threads REQUIRED)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion
                     -Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual
                     $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
+# cmake/exports.map says what is hidden, and cannot export what a parent project's flags have hidden.
+add_compile_options(-fvisibility=default)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)  # it takes each included .cpp file for a header
 endif()

@@ -36,6 +36,7 @@ add_script_test(Package.LibraryAloneNeedsNoTestOrToolDependency package/dependen
 
 add_subdirectory(abi)
 add_subdirectory(operations)
+add_subdirectory(package)
 
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(example IN LISTS examples)

@@ -33,7 +33,7 @@ class Pairs {
   // It owns one count of its foreign side.
   struct Pair {
     Weak<Opaque> managed;
-    const void* tag;
+    TypeTag tag;
     std::size_t hash;  // of the managed side
     Soft<Lease> lease;
     Weak<Lease> lease_watch;  // looking at `lease` would count as a use

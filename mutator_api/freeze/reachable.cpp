@@ -11,11 +11,8 @@ namespace tandem {
 
 bool detail::is_same_type(const TypeInfo& one, const TypeInfo& other) {
   if (&one == &other) return true;
-  // The types of two unnamed namespaces are spelled alike, and no library shares them.
-  const bool is_private = one.name.find("{anonymous}") != std::string_view::npos ||
-                          one.name.find("(anonymous ") != std::string_view::npos;
-  return !is_private && one.name == other.name && one.fixed_bytes == other.fixed_bytes &&
-         one.element_bytes == other.element_bytes;
+  return !is_private_name(one.name) && one.name == other.name &&
+         one.fixed_bytes == other.fixed_bytes && one.element_bytes == other.element_bytes;
 }
 
 std::size_t Reached::bytes() const {

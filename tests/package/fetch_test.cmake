@@ -35,6 +35,7 @@ run(${CMAKE_COMMAND} -G ${GENERATOR} -S ${scratch}/fetcher -B ${build} -DCMAKE_C
     -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
 
 file(STRINGS ${build}/compile_commands.json command REGEX "\"command\":.*/order_book[.]dir/")
+string(REGEX REPLACE " -fvisibility[^ ]*" "" command "${command}")  # the parent's own
 if(NOT command MATCHES " -std=" OR command MATCHES " -[WfOgD]")
   message(FATAL_ERROR "The parent should get only C++20 and the headers from Tandem: ${command}")
 endif()

@@ -36,7 +36,7 @@ class Stub {
 
   mutable Root<detail::Opaque> strong_;  // null while a mirror stands in for it
   Weak<detail::Opaque> weak_;
-  const void* tag_;
+  detail::TypeTag tag_;
 };
 
 }  // namespace tandem

@@ -3,6 +3,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(fetcher LANGUAGES CXX)
 set(BUILD_TESTING ON)  # for this project's tests, and not for Tandem's
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)  # Tandem's targets inherit these two
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 get_cmake_property(old_entries CACHE_VARIABLES)
 

@@ -13,4 +13,10 @@ consteval std::string_view type_name() {
                      rest.find(';') != std::string_view::npos ? rest.find(';') : rest.size() - 1);
 }
 
+// The types of two unnamed namespaces are spelled alike, and no library shares them.
+constexpr bool is_private_name(std::string_view name) {
+  return name.find("{anonymous}") != std::string_view::npos ||
+         name.find("(anonymous ") != std::string_view::npos;
+}
+
 }  // namespace tandem::detail
