@@ -5,6 +5,14 @@
 #include <algorithm>
 #include <new>
 
+// Nothing public says which of a frame's references are borrowed.
+#if PY_VERSION_HEX >= 0x030E0000
+#define Py_BUILD_CORE
+#include <internal/pycore_interpframe_structs.h>
+#include <internal/pycore_stackref.h>
+#undef Py_BUILD_CORE
+#endif
+
 namespace tandem::python {
 namespace {
 
@@ -34,6 +42,26 @@ int add_referent(PyObject* referent, void* referents) {
   return 0;
 }
 
+// From 3.14 the stack of a generator or a coroutine may borrow references. tp_traverse hides those
+// only from CPython's own collector. We would take each for a count, and so miss a holder outside.
+// The referents of `holder` start at `first`.
+void drop_borrowed([[maybe_unused]] PyObject* holder,
+                   [[maybe_unused]] std::vector<void*>& referents,
+                   [[maybe_unused]] std::ptrdiff_t first) {
+#if PY_VERSION_HEX >= 0x030E0000
+  if (!PyGen_Check(holder) && !PyCoro_CheckExact(holder) && !PyAsyncGen_CheckExact(holder)) return;
+  // The three kinds share one layout.
+  const _PyInterpreterFrame& frame = reinterpret_cast<PyGenObject*>(holder)->gi_iframe;
+  if (frame.stackpointer == nullptr) return;
+  for (const _PyStackRef* slot = frame.localsplus; slot < frame.stackpointer; ++slot) {
+    if (PyStackRef_IsNullOrInt(*slot) || PyStackRef_RefcountOnObject(*slot)) continue;
+    const auto shown =
+        std::find(referents.begin() + first, referents.end(), PyStackRef_AsPyObjectBorrow(*slot));
+    if (shown != referents.end()) referents.erase(shown);
+  }
+#endif
+}
+
 }  // namespace
 
 void Interpreter::lock() noexcept { PyGILState_Ensure(); }
@@ -57,9 +85,10 @@ void Interpreter::traverse(void* object, std::vector<void*>& referents) const {
   // any time, which must not look like a change.
   const bool is_whole =
       PyObject_GC_IsTracked(holder) != 0 || PyTuple_CheckExact(holder) || PyDict_CheckExact(holder);
-  if (is_whole && Py_TYPE(holder)->tp_traverse(holder, add_referent, &referents) != 0) {
-    throw std::bad_alloc();
-  }
+  if (!is_whole) return;
+  const std::ptrdiff_t first = std::ssize(referents);
+  if (Py_TYPE(holder)->tp_traverse(holder, add_referent, &referents) != 0) throw std::bad_alloc();
+  drop_borrowed(holder, referents, first);
 }
 
 // Only CPython's own collector can order finalizers and weak references before tp_clear, so a cycle

@@ -2,6 +2,14 @@
 
 #include <Python.h>
 
+// The adapter trusts reference counts, and each version has its own exceptions to them.
+#if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x030F0000
+#error "tandem: the adapter supports CPython 3.11 to 3.14; TANDEM_PYTHON=OFF leaves it out"
+#elif defined(Py_GIL_DISABLED)
+#error \
+    "tandem: the adapter needs the GIL, so not a free-threaded CPython; TANDEM_PYTHON=OFF leaves it out"
+#endif
+
 #include <cstddef>
 #include <span>
 #include <vector>
