@@ -2,7 +2,7 @@
 
 # A parent project shares these names, and may use the bare ones for another flavour of RCU.
 pkg_check_modules(TANDEM_URCU REQUIRED IMPORTED_TARGET liburcu-memb)
-pkg_check_modules(TANDEM_TBB REQUIRED IMPORTED_TARGET tbb)
+pkg_check_modules(TANDEM_TBB REQUIRED IMPORTED_TARGET tbb>=2021.5)
 pkg_check_modules(TANDEM_ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
@@ -41,6 +41,10 @@ function(tandem_add_objects name)
   list(FILTER crew INCLUDE REGEX "/crew\\.cpp$")
   set_source_files_properties(${crew} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                  COMPILE_OPTIONS -fno-sanitize=thread)
+  if(TANDEM_TBB_VERSION VERSION_LESS 2021.6)  # where task_group::defer is still a preview
+    set_source_files_properties(${crew} PROPERTIES
+                                COMPILE_DEFINITIONS TBB_PREVIEW_TASK_GROUP_EXTENSIONS=1)
+  endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt
