@@ -58,7 +58,8 @@ class SummedInput {
   std::uint32_t checksum_ = 0;
 };
 
-void read_file_header(SummedInput& input) {
+// Returns the version.
+std::uint32_t read_file_header(SummedInput& input) {
   std::array<char, kMagic.size()> magic{};
   input.read(std::as_writable_bytes(std::span(magic)));
   if (!std::ranges::equal(magic, kMagic)) {
@@ -66,19 +67,21 @@ void read_file_header(SummedInput& input) {
                     "tandem: the stream does not start with a frozen graph; give thaw() what "
                     "freeze() wrote");
   }
-  if (const std::uint32_t version = input.read_number(); version != kVersion) {
+  const std::uint32_t version = input.read_number();
+  if (version == 0 || version > kNewestVersion) {
     throw ThawError(ThawError::Cause::mismatched,
                     "tandem: the frozen graph has format version " + std::to_string(version) +
-                        ", and this Tandem reads version " + std::to_string(kVersion) +
+                        ", and this Tandem reads up to " + std::to_string(kNewestVersion) +
                         "; thaw it with the Tandem that froze it");
   }
+  return version;
 }
 
 }  // namespace
 
-Blocks read_blocks(std::istream& in, std::size_t max_bytes) {
+Content read_blocks(std::istream& in, std::size_t max_bytes) {
   SummedInput input(in, max_bytes);
-  read_file_header(input);
+  const std::uint32_t version = read_file_header(input);
   Blocks blocks;
   do {
     const std::uint32_t size = input.read_number();
@@ -86,15 +89,27 @@ Blocks read_blocks(std::istream& in, std::size_t max_bytes) {
     input.read(blocks.emplace_back(size));
     input.verify_checksum();
   } while (blocks.back().size() == kBlockBytes);
-  return blocks;
+  return {version, std::move(blocks)};
 }
 
-void Cursor::skip(std::size_t count, std::size_t bytes_each) {
-  std::size_t bytes = 0;
-  if (__builtin_mul_overflow(count, bytes_each, &bytes) || bytes > bytes_left()) {
-    throw_corrupt("a record runs past its end");
+void Cursor::throw_past_end() { throw_corrupt("a record runs past its end"); }
+
+std::uint64_t Cursor::take_varint() {
+  std::uint64_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    const std::uint64_t byte = take<std::uint8_t>();
+    if (shift == 63 && byte > 1) throw_corrupt("a number has more than 64 bits");
+    number |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return number;
   }
-  at_ += bytes;
+}
+
+std::string Cursor::take_name(std::size_t length) {
+  if (length > kMaxNameBytes) throw_corrupt("a name in its table is too long");
+  std::string name(length, '\0');
+  take(std::as_writable_bytes(std::span(name)));
+  if (length != 0 && !is_frozen_name(name)) throw_corrupt("a name in its table is not text");
+  return name;
 }
 
 void Cursor::take(std::span<std::byte> bytes) {

@@ -15,31 +15,24 @@ void require_good_output(const std::ostream& out) {
 
 }  // namespace
 
-BlockWriter::BlockWriter(std::ostream& out) : out_(out) {
+BlockWriter::BlockWriter(std::ostream& out, std::uint32_t version) : out_(out) {
   write_and_sum(std::as_bytes(std::span(kMagic)));
-  write_and_sum(std::as_bytes(std::span(&kVersion, 1)));
-}
-
-std::span<std::byte> BlockWriter::extend(std::size_t bytes) {
-  pending_.resize(pending_.size() + bytes);
-  return std::span(pending_).last(bytes);
-}
-
-void BlockWriter::put(std::span<const std::byte> bytes) {
-  pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+  write_and_sum(std::as_bytes(std::span(&version, 1)));
 }
 
 void BlockWriter::write_full_blocks() {
-  std::span<const std::byte> rest = pending_;
+  if (!has_full_block()) return;
+  std::span<const std::byte> rest(buffer_.data(), pending_);
   for (; rest.size() >= kBlockBytes; rest = rest.subspan(kBlockBytes)) {
     write_block(rest.first(kBlockBytes));
   }
-  pending_.erase(pending_.begin(), pending_.end() - std::ssize(rest));
+  std::ranges::copy(rest, buffer_.begin());
+  pending_ = rest.size();
 }
 
 void BlockWriter::finish() {
   write_full_blocks();
-  write_block(pending_);
+  write_block({buffer_.data(), pending_});
   require_good_output(out_.flush());
 }
 

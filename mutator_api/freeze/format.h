@@ -2,6 +2,7 @@
 
 // The constants of docs/frozen-format.md.
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -16,8 +17,20 @@ static_assert(std::endian::native == std::endian::little && sizeof(Slot) == size
               "numbers and fields are written as they lie in memory");
 
 inline constexpr std::string_view kMagic = "\x89TANDEM\n";
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kNewestVersion = 2;
 inline constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
+inline constexpr std::size_t kMaxNameBytes = 1024;
+
+// These are of format 2. The depth bounds the recursion of its writer and its reader.
+inline constexpr std::size_t kMaxTypes = std::size_t{1} << 14;
+inline constexpr std::size_t kMaxParts = std::size_t{1} << 17;  // in all the types
+inline constexpr std::size_t kMaxDepth = 256;
+
+// Whether a type or a field may have this name in a file.
+inline bool is_frozen_name(std::string_view name) {
+  return !name.empty() && name.size() <= kMaxNameBytes &&
+         std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~'; });
+}
 
 // What a file holds in place of a reference.
 class Word {
@@ -44,5 +57,20 @@ class Word {
   throw ThawError(ThawError::Cause::corrupt,
                   "tandem: the frozen graph is corrupt: " + what + "; use another copy of it");
 }
+
+[[noreturn]] inline void throw_mismatched(const std::string& what) {
+  throw ThawError(ThawError::Cause::mismatched,
+                  "tandem: the frozen graph has other types: " + what +
+                      "; thaw it as the types that it was frozen as");
+}
+
+inline void require_within_limit(std::size_t objects, std::size_t max_objects) {
+  if (objects <= max_objects) return;
+  throw ThawError(ThawError::Cause::too_large,
+                  "tandem: the frozen graph has more than " + std::to_string(max_objects) +
+                      " objects; raise ThawLimits::max_objects if you trust it");
+}
+
+inline std::string in_quotes(std::string_view name) { return '"' + std::string(name) + '"'; }
 
 }  // namespace tandem::detail::frozen

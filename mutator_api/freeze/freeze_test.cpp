@@ -1,7 +1,5 @@
 #include "tandem/freeze.h"
 
-#include <functional>
-
 #include "collector/testing/heap_fixture.h"
 #include "mutator_api/freeze/testing/framing.h"
 #include "mutator_api/freeze/testing/shop.h"
@@ -12,6 +10,7 @@ using shop::frozen;
 using shop::Order;
 using shop::Shop;
 using shop::thawed;
+using shop::WatchedOutput;
 
 struct Link {
   void visit(Visitor& visitor) const { visitor(next); }
@@ -107,18 +106,6 @@ void expect_shop(const Root<Shop>& shop) {
     ASSERT_EQ(shop->samples->get(i), shop::sample_at(i));
   }
 }
-
-// Runs a function whenever freeze() writes.
-class WatchedOutput : public std::stringbuf {
- public:
-  explicit WatchedOutput(std::function<bool()> may_write) : may_write_(std::move(may_write)) {}
-
- private:
-  std::streamsize xsputn(const char* bytes, std::streamsize count) override {
-    return may_write_() ? std::stringbuf::xsputn(bytes, count) : 0;
-  }
-  std::function<bool()> may_write_;
-};
 
 class Freezing : public HeapFixture {};
 INSTANTIATE_TEST_SUITE_P(, Freezing, every_mode(), mode_name);
@@ -243,8 +230,7 @@ TEST_P(FreezingOnce, AThawThatMeetsTheCapLeavesTheHeapUsable) {
   auto big = make_rooted_array<char>(17 * kMiB);
   const std::string file = frozen(big);
   EXPECT_THROW(thawed<Array<char>>(file), std::bad_alloc);
-  big.reset();
-  heap.collect();
+  big.reset();  // it is garbage now, and thaw() must wait for it to be freed
   EXPECT_TRUE(thawed<Array<char>>(file));
 }
 

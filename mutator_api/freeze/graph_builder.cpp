@@ -1,7 +1,10 @@
+// Makes the objects of a file of format 1.
+
 #include <ranges>
 #include <stdexcept>
 #include <string>
 
+#include "mutator_api/freeze/checked_access.h"
 #include "mutator_api/freeze/object_list.h"
 #include "mutator_api/freeze/records.h"
 #include "mutator_api/freeze/written_elements.h"
@@ -9,6 +12,13 @@
 
 namespace tandem::detail::frozen {
 namespace {
+
+// Calls `function(type, value)` for a value, or for the key and the value of a map's entry.
+template <class Function>
+void for_value_or_entry(const Type& type, std::byte* value, Function function) {
+  if (type.kind != FrozenKind::tuple) return function(type, value);
+  for (const Part& part : type.parts) function(*part.type, value + part.offset);
+}
 
 // It keeps no plain pointer across a safepoint(), and every object is fit to be traced at each.
 class GraphBuilder {
@@ -68,24 +78,25 @@ class GraphBuilder {
   // The plain fields come now, before any `visit` can read them.
   void allocate(Record record) {
     void* object = nullptr;
-    if (record.type.is_string) {
+    if (record.type.type.is_string) {
       std::string text(record.length, '\0');
       record.content.take(std::as_writable_bytes(std::span(text)));
       object = make_string(text);
     } else {
-      object = or_throw(record.type.allocate(record.length));
+      object = record.type.type.allocate_zeroed(record.length);
       take_plain_bytes(static_cast<std::byte*>(object), record.type.fixed_layout, record.content);
     }
     objects_.append(static_cast<Object*>(object));
   }
 
   void link(Record record) {
-    if (record.type.is_string) return;
+    if (record.type.type.is_string) return;
     take_references(record, kFixedPart, reinterpret_cast<std::byte*>(objects_[record.number]));
-    const ValueLayout& layout = record.type.element_layout;
+    const FrozenLayout& layout = record.type.element_layout;
+    const bool is_copied_whole = layout.type != nullptr && layout.is_copied_whole();
     for_each_piece(record, [&](std::size_t first, std::size_t count) {
       const WrittenElements piece(objects_[record.number], first, count);
-      if (layout.references.empty()) {
+      if (is_copied_whole) {
         record.content.take({piece.data(), count * layout.bytes});
         return;
       }
@@ -101,20 +112,26 @@ class GraphBuilder {
     std::size_t at = 0;
     for (const ReferenceField& field : layout.references) {
       in.take({value + at, field.offset - at});
-      in.skip(field.bytes());
-      at = field.offset + field.bytes();
+      in.skip(field.bytes);
+      at = field.offset + field.bytes;
     }
     in.take({value + at, layout.bytes - at});
   }
 
+  // What kFields does not list starts anew, and so does a lock.
   void take_references(Record& record, std::size_t value_index, std::byte* value) {
-    const ValueLayout& layout =
+    const FrozenLayout& layout =
         value_index == kFixedPart ? record.type.fixed_layout : record.type.element_layout;
+    if (layout.type == nullptr) return;
+    if (!layout.listed.empty()) reset_unlisted(*layout.type, value, layout.listed);
+    for_value_or_entry(*layout.type, value, [](const Type& type, std::byte* part) {
+      if (type.renew_locks != nullptr) type.renew_locks(part);
+    });
     for (const ReferenceField& field : layout.references) {
       Cursor in = record.content;
       in.skip(field.offset);
       const Word word(in.take<std::uint64_t>());
-      if (word.bits() == 0) continue;
+      if (word.bits() == 0 || (!layout.listed.empty() && !layout.listed[field.offset])) continue;
       if (field.kind == ReferenceKind::container) {
         unfilled_.push_back({record.number, value_index, &field, word.number()});
         continue;
@@ -130,8 +147,8 @@ class GraphBuilder {
     Object* owner = objects_[container.owner];
     const auto refill_in = [&](std::byte* value) {
       try {
-        container.field->container.refill({owner, value, container.field->offset},
-                                          objects_[container.contents]);
+        container.field->type->contents.refill({owner, value, container.field->offset},
+                                               objects_[container.contents]);
       } catch (const std::logic_error&) {
         throw_corrupt("object " + std::to_string(container.owner) +
                       " has a map whose keys are null, repeat, or collide too often");
@@ -150,10 +167,26 @@ class GraphBuilder {
       if (is_valid) return;
       throw_corrupt("object " + std::to_string(record.number) + " is not a valid " + type.name);
     };
-    if (type.is_valid != nullptr) require(type.is_valid(objects_[record.number]));
-    if (type.are_valid == nullptr) return;
+    const auto check = [&](const Type& of, std::byte* value) {
+      if (of.kind == FrozenKind::boolean) require(*value <= std::byte{1});
+      if (of.is_valid != nullptr) require(ask_is_valid(of, value));
+    };
+    if (type.fixed_layout.type != nullptr) {
+      const CheckedAccess access(type.type, objects_[record.number]);
+      check(type.type, reinterpret_cast<std::byte*>(objects_[record.number]));
+    }
+    const Type* element = type.type.element;
+    if (element == nullptr) return;
+    const bool has_rule = element->kind == FrozenKind::boolean ||
+                          element->kind == FrozenKind::tuple || element->is_valid != nullptr;
+    if (!has_rule) return;
     for_each_piece(record, [&](std::size_t first, std::size_t count) {
-      require(type.are_valid(objects_[record.number], first, count));
+      Object* object = objects_[record.number];
+      std::byte* values = elements_to_read(object) + (first * element->bytes);
+      const CheckedAccess access(type.type, object, {values, count * element->bytes});
+      for (std::size_t i = 0; i < count; ++i) {
+        for_value_or_entry(*element, values + (i * element->bytes), check);
+      }
     });
   }
 

@@ -4,37 +4,58 @@
 #include <bit>
 #include <stdexcept>
 
+#include "collector/heap/identity_hash.h"
+#include "collector/runtime/runtime.h"
+
 namespace tandem::detail {
+namespace {
+
+// An identity hash is a scrambled sum of an address and a salt. This gives the sum back.
+constexpr std::uint64_t unscramble(std::uint64_t word) {
+  constexpr std::uint64_t kInverse = 0xf1de83e19937733d;
+  for (int round = 0; round < 2; ++round) word = (word ^ (word >> 32)) * kInverse;
+  return word ^ (word >> 32);
+}
+static_assert(unscramble(scramble(0x0123456789abcdef)) == 0x0123456789abcdef);
+
+// Spreads runs of 16 KiB over the buckets, and keeps the order within each.
+std::uint32_t neighbourly_hash(std::uint64_t place) {
+  constexpr std::uint64_t kRunBytes = 16 << 10;
+  return static_cast<std::uint32_t>(scramble(place / kRunBytes) +
+                                    (place % kRunBytes / kGranuleBytes));
+}
+
+}  // namespace
 
 std::size_t ObjectIndex::number_of(Object* object) {
-  make_room(1);
-  const auto hash = static_cast<std::uint32_t>(identity_hash_of(object));
-  const std::size_t mask = entries_.size() - 1;
-  std::size_t at = hash & mask;
-  for (; entries_[at].count != 0; at = (at + 1) & mask) {
-    const Entry entry = entries_[at];
-    if (entry.hash == hash && objects_[entry.count - 1] == object) return entry.count - 1;
+  if (entries_.size() == buckets_.size()) make_room(1);
+  const std::uint32_t hash = neighbourly_hash(
+      are_still_ ? address_of(object)
+                 : unscramble(identity_hash(Runtime::current().parts.pool.table(), object)));
+  std::uint32_t& bucket = bucket_of(hash);
+  for (std::uint32_t link = bucket; link != 0; link = entries_[link - 1].next) {
+    if (entries_[link - 1].hash == hash && (*this)[link - 1] == object) return link - 1;
   }
-  if (objects_.size() == kMaxObjects) {
+  if (size() == kMaxObjects) {
     throw std::length_error("tandem: a traversal met more than 2^31 objects; split the graph");
   }
-  objects_.append(object);
-  entries_[at] = {.hash = hash, .count = static_cast<std::uint32_t>(objects_.size())};
-  return objects_.size() - 1;
+  if (are_still_) {
+    still_.push_back(object);
+  } else {
+    moving_.append(object);
+  }
+  entries_.push_back({hash, bucket});  // it has the capacity, so it cannot throw
+  bucket = static_cast<std::uint32_t>(size());
+  return size() - 1;
 }
 
 void ObjectIndex::make_room(std::size_t more) {
-  const std::size_t needed = ((objects_.size() + more) * 4 / 3) + 1;
-  if (needed <= entries_.size()) return;
-  std::vector<Entry> larger(std::bit_ceil(std::max<std::size_t>(needed, 64)));
-  const std::size_t mask = larger.size() - 1;
-  for (const Entry entry : entries_) {
-    if (entry.count == 0) continue;
-    std::size_t at = entry.hash & mask;
-    while (larger[at].count != 0) at = (at + 1) & mask;
-    larger[at] = entry;
-  }
-  entries_.swap(larger);
+  if (size() + more <= buckets_.size()) return;
+  const std::size_t count = std::bit_ceil(std::max<std::size_t>(size() + more, 64));
+  entries_.reserve(count);
+  buckets_ = std::vector<std::uint32_t>(count);
+  std::uint32_t link = 0;
+  for (Entry& entry : entries_) entry.next = std::exchange(bucket_of(entry.hash), ++link);
 }
 
 }  // namespace tandem::detail

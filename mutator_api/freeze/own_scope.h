@@ -3,7 +3,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "tandem/abi/thread_state.h"
+#include "arch/linux/stack.h"
+#include "collector/mutators/mutator.h"
+#include "tandem/scope.h"
 
 namespace tandem::detail {
 
@@ -13,6 +15,20 @@ inline void require_own_scope(const char* operation) {
   throw std::logic_error(std::string("tandem: ") + operation +
                          " may block, and was called inside a Scope; end it first, or use "
                          "tandem::Unscoped");
+}
+
+// Outside a Scope. Runs `work` in a LongScope, whose allocations wait for memory, and whose plain
+// pointers survive a pause. A fiber cannot have one, and the child of a fork has no collector to
+// wait for, so there it is a plain Scope.
+template <class Work>
+void in_long_scope_if_possible(Work work) {
+  if (!is_orphaned_by_fork() && arch::is_on_own_stack()) {
+    const LongScope scope;
+    work();
+  } else {
+    const Scope scope;
+    work();
+  }
 }
 
 }  // namespace tandem::detail

@@ -23,7 +23,7 @@ std::size_t Reached::bytes() const {
 struct Reachable::Walk final : private detail::SlotSink {
   void require_usable() const {
     detail::require_scope("a traversal");
-    if (index.objects().has_outlived_its_heap()) {
+    if (index.has_outlived_its_heap()) {
       throw std::logic_error("tandem: a traversal has outlived its Heap; end it before ~Heap");
     }
   }
@@ -38,7 +38,7 @@ struct Reachable::Walk final : private detail::SlotSink {
   void scan_some() {
     // A poll does not see `slots_`, so their object could move while the index allocates.
     const Scope no_polls;
-    const detail::Object* object = index.objects()[scanned];
+    const detail::Object* object = index[scanned];
     const detail::Header header = detail::header_of(object).peek();
     const detail::TypeInfo& type = header.type();
     if (type.visit == nullptr || header.has(detail::Header::kInert)) {
@@ -95,14 +95,14 @@ detail::Object* Reachable::current() const {
   if (is_done()) {
     throw std::out_of_range("tandem: a traversal was read at its end; compare it with end() first");
   }
-  return walk_->index.objects()[walk_->given];
+  return walk_->index[walk_->given];
 }
 
-bool Reachable::is_done() const { return walk_->given >= walk_->index.objects().size(); }
+bool Reachable::is_done() const { return walk_->given >= walk_->index.size(); }
 
 void Reachable::advance() {
   walk_->require_usable();
-  const detail::ObjectList& found = walk_->index.objects();
+  const detail::ObjectIndex& found = walk_->index;
   while (walk_->given + 1 == found.size() && walk_->scanned < found.size()) walk_->scan_some();
   ++walk_->given;
 }

@@ -12,11 +12,7 @@ using RecordTypes = std::vector<std::uint32_t>;
 RecordTypes types_of_records(Cursor in, const Schema& schema, std::size_t max_objects) {
   RecordTypes types;
   while (in.bytes_left() != 0) {
-    if (types.size() == max_objects) {
-      throw ThawError(ThawError::Cause::too_large,
-                      "tandem: the frozen graph has more than " + std::to_string(max_objects) +
-                          " objects; raise ThawLimits::max_objects if you trust it");
-    }
+    require_within_limit(types.size() + 1, max_objects);
     const RecordHead head = take_record_head(in, schema);
     in.skip(schema[head.type].fixed_layout.bytes);
     in.skip(head.length, schema[head.type].element_layout.bytes);
@@ -36,7 +32,7 @@ class ReferenceChecker {
     for (const ReferenceField& field : layout.references) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, value + field.offset, sizeof(bits));
-      std::memset(value + field.offset, 0, field.bytes());
+      std::memset(value + field.offset, 0, field.bytes);
       if (const char* fault = fault_of_word(owner, Word(bits), field)) return fault;
     }
     return layout.describes(value) ? nullptr : "fields for which its visit() names other Members";
@@ -73,7 +69,7 @@ RecordHead take_record_head(Cursor& in, const Schema& schema) {
   const auto type = in.take<std::uint32_t>();
   if (type >= schema.size()) throw_corrupt("an object has a type that is not in its table");
   const std::size_t length = schema[type].has_elements() ? in.take<std::uint64_t>() : 0;
-  if (length > schema[type].max_elements) {
+  if (length > schema[type].type.max_elements) {
     throw_corrupt("a " + schema[type].name + " has more trailing elements than fit");
   }
   return {.type = type, .length = length};
@@ -91,7 +87,7 @@ void check_records(Cursor in, const Schema& schema, std::size_t max_objects) {
         in.skip(count, layout.bytes);
         return;
       }
-      std::byte* value = buffer.zeroed(layout.bytes, type.info->alignment);
+      std::byte* value = buffer.zeroed(layout.bytes, type.type.info->alignment);
       for (; count != 0; --count) {
         in.take({value, layout.bytes});
         if (const char* fault = checker.fault_of_value(number, value, layout)) {

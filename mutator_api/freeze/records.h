@@ -1,5 +1,7 @@
 #pragma once
 
+// The records of format 1.
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -16,6 +18,9 @@ struct RecordHead {
 };
 
 RecordHead take_record_head(Cursor& in, const Schema& schema);
+
+// In the thread's only Scope, which it renews and leaves.
+void write_records(BlockWriter& out, const Schema& schema, const void* root);
 
 // Throws a ThawError unless the records are whole, and each reference in them is to an object of
 // its declared type. It needs no Scope.

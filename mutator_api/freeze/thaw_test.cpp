@@ -7,6 +7,7 @@
 #include <random>
 
 #include "collector/testing/heap_fixture.h"
+#include "mutator_api/freeze/testing/bank.h"
 #include "mutator_api/freeze/testing/catalogue.h"
 #include "mutator_api/freeze/testing/framing.h"
 #include "mutator_api/freeze/testing/shop.h"
@@ -71,7 +72,7 @@ TEST_P(Thawing, NamesWhatIsWrong) {
     return throws<ThawError>(part, [&] { shop::thawed<Shop>(bytes); });
   };
   EXPECT_TRUE(says("does not start with a frozen graph", "{\"some\": \"other file\"}"));
-  EXPECT_TRUE(says("format version 2", std::string(file).replace(8, 1, "\2")));
+  EXPECT_TRUE(says("format version 3", std::string(file).replace(8, 1, "\3")));
   EXPECT_TRUE(says("a block claims 4294967295", std::string(file).replace(12, 4, 4, '\xff')));
   EXPECT_TRUE(says("is not text", file_of(std::string(content).replace(5, 1, "\33"))));
   EXPECT_TRUE(says("the wrong type", with_word(root, 3 << 2)));
@@ -124,13 +125,15 @@ void mutate(std::string& bytes, std::size_t from, std::mt19937_64& random) {
 }
 
 // TANDEM_FUZZ_ROUNDS sets the length of the run, which is also its seed.
-template <class T>
-void fuzz(Heap& heap, const Root<T>& small, const Root<T>& large) {
+template <class Thawed, class T>
+void fuzz(Heap& heap, const Root<T>& small, const Root<T>& large, std::size_t usual_rounds = 2000) {
   const char* asked = std::getenv("TANDEM_FUZZ_ROUNDS");
-  const std::size_t rounds = asked != nullptr ? std::stoul(asked) : 2000;
+  const std::size_t rounds = asked != nullptr ? std::stoul(asked) : usual_rounds;
   std::mt19937_64 random(rounds);
   const std::array contents{content_of(shop::frozen(small)), content_of(shop::frozen(large))};
-  const std::size_t table_bytes = content_of(shop::frozen(Root<T>())).size();
+  const std::string empty = shop::frozen(Root<T>());
+  const std::size_t table_bytes = content_of(empty).size();
+  const auto version = static_cast<std::uint8_t>(empty[8]);
 
   std::map<std::optional<Cause>, std::size_t> outcomes;
   for (std::size_t round = 0; round < rounds; ++round) {
@@ -138,11 +141,11 @@ void fuzz(Heap& heap, const Root<T>& small, const Root<T>& large) {
     for (std::size_t n = 0; n <= round % 3; ++n) {
       mutate(changed, round % 5 == 0 ? 0 : table_bytes, random);
     }
-    changed = file_of(changed);
+    changed = file_of(changed, version);
     if (round % 11 == 0) mutate(changed, 0, random);
-    Root<T> graph;
+    Root<Thawed> graph;
     try {
-      graph = shop::thawed<T>(changed);
+      graph = shop::thawed<Thawed>(changed);
     } catch (const ThawError& error) {
       ASSERT_TRUE(std::string_view(error.what()).starts_with("tandem: ")) << round;
       ++outcomes[error.cause()];
@@ -151,20 +154,30 @@ void fuzz(Heap& heap, const Root<T>& small, const Root<T>& large) {
     if (++outcomes[std::nullopt] % 64 == 0) heap.compact();
     // freeze() checks the type of every object against the Member that holds it.
     const std::string again = shop::frozen(graph);
-    ASSERT_EQ(shop::frozen(shop::thawed<T>(again)).size(), again.size()) << round;
+    const std::size_t size = shop::frozen(shop::thawed<Thawed>(again)).size();
+    // In format 2 a weak reference is written until its object has been collected.
+    ASSERT_TRUE(version == 2 || size == again.size()) << round;
   }
   EXPECT_GT(outcomes[std::nullopt], rounds / 50);
   EXPECT_GT(outcomes[Cause::corrupt], rounds / 5);
-  EXPECT_GT(outcomes[Cause::mismatched], rounds / 50);
+  EXPECT_GT(outcomes[Cause::mismatched], version == 1 ? rounds / 50 : 0);
   EXPECT_GT(outcomes[Cause::truncated], 0U);
 }
 
 TEST_P(Thawing, SurvivesMutationsOfObjectsAndArrays) {
-  fuzz(heap, shop::make_shop(5), shop::make_shop(2100));
+  fuzz<Shop>(heap, shop::make_shop(5), shop::make_shop(2100));
 }
 
 TEST_P(Thawing, SurvivesMutationsOfContainers) {
-  fuzz(heap, shop::make_catalogue(3), shop::make_catalogue(180));
+  fuzz<shop::Catalogue>(heap, shop::make_catalogue(3), shop::make_catalogue(180));
+}
+
+TEST_P(Thawing, SurvivesMutationsOfFormat2) {
+  fuzz<bank::Bank>(heap, bank::make_bank(2), bank::make_bank(40), 500);
+}
+
+TEST_P(Thawing, SurvivesMutationsOfFieldsThatAreSkippedOrWidened) {
+  fuzz<bank::LaterBank>(heap, bank::make_bank(2), bank::make_bank(40), 500);
 }
 
 }  // namespace tandem::test::thaw_test

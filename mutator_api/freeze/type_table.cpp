@@ -10,8 +10,8 @@ template <class Function>
 void for_each_figure(const FrozenType& type, Function function) {
   function("the size", type.fixed_layout.bytes);
   function("the element size", type.element_layout.bytes);
-  function("the alignment", type.info->alignment);
-  for (const ValueLayout* layout : {&type.fixed_layout, &type.element_layout}) {
+  function("the alignment", type.type.info->alignment);
+  for (const FrozenLayout* layout : {&type.fixed_layout, &type.element_layout}) {
     function("the number of Members", layout->references.size());
     for (const ReferenceField& field : layout->references) {
       function("the offset of a Member", field.offset);
@@ -24,18 +24,7 @@ void for_each_figure(const FrozenType& type, Function function) {
 
 [[noreturn]] void throw_other_types(const std::string& what, const std::string& theirs,
                                     const std::string& ours) {
-  throw ThawError(ThawError::Cause::mismatched,
-                  "tandem: the frozen graph has other types: " + what + " is " + theirs +
-                      " there, and " + ours + " here; thaw it as the types that it was frozen as");
-}
-
-std::string take_type_name(Cursor& in) {
-  const auto length = in.take<std::uint32_t>();
-  if (length > kMaxFrozenNameBytes) throw_corrupt("the name of a type is too long");
-  std::string name(length, '\0');
-  in.take(std::as_writable_bytes(std::span(name)));
-  if (!is_frozen_name(name)) throw_corrupt("the name of a type is not text");
-  return name;
+  throw_mismatched(what + " is " + theirs + " there, and " + ours + " here");
 }
 
 }  // namespace
@@ -52,10 +41,10 @@ void write_type_table(BlockWriter& out, const Schema& schema) {
 
 void match_type_table(Cursor& in, const Schema& schema) {
   for (const FrozenType& type : schema) {
-    const std::string quoted = '"' + type.name + '"';
-    if (const std::string name = take_type_name(in); name != type.name) {
-      throw_other_types(&type == schema.data() ? "the root" : "the target of a Member",
-                        '"' + name + '"', quoted);
+    const std::string quoted = in_quotes(type.name);
+    if (const std::string name = in.take_name(in.take<std::uint32_t>()); name != type.name) {
+      throw_other_types(&type == &schema.front() ? "the root" : "the target of a Member",
+                        in_quotes(name), quoted);
     }
     for_each_figure(type, [&](const char* what, std::size_t ours) {
       const auto theirs = in.take<std::uint64_t>();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The type table of format 1.
+
 #include "mutator_api/freeze/blocks.h"
 #include "mutator_api/freeze/schema.h"
 

@@ -1,26 +1,21 @@
 #include "mutator_api/freeze/value_layout.h"
 
 #include <algorithm>
+#include <cstring>
 
-#include "tandem/abi/weak_cell.h"
-
-namespace tandem::detail {
+namespace tandem::detail::frozen {
 namespace {
 
-// Calls `function(ReferenceField)` for each reference that `visit` names.
+// Calls `function(offset, kind, target)` for each reference that `visit` names.
 template <class Function>
-void for_each_named_field(decltype(FreezablePart::visit) visit, const std::byte* value,
-                          Function function) {
+void for_each_named_slot(decltype(FreezableBytes::visit) visit, const std::byte* value,
+                         Function function) {
   struct Sink final : TypedSlotSink {
     Sink(const std::byte* its_start, Function& its_function)
         : start(its_start), take(its_function) {}
 
     void add(const void* slot, SlotKind kind, std::string_view target) override {
-      ReferenceField field{address_of(slot) - address_of(start), ReferenceKind::member, target};
-      if (kind == SlotKind::tagged) field.kind = ReferenceKind::tagged;
-      if (kind == SlotKind::container) field.kind = ReferenceKind::container;
-      if (target == type_name<WeakCell>()) field.kind = ReferenceKind::weak;
-      take(field);
+      take(address_of(slot) - address_of(start), kind, target);
     }
 
     const std::byte* start;
@@ -30,6 +25,12 @@ void for_each_named_field(decltype(FreezablePart::visit) visit, const std::byte*
   if (visit != nullptr) visit(value, visitor);
 }
 
+ReferenceKind kind_of_reference(SlotKind kind, std::string_view target) {
+  if (spells_detail(target, "WeakCell")) return ReferenceKind::weak;
+  if (kind == SlotKind::container) return ReferenceKind::container;
+  return kind == SlotKind::tagged ? ReferenceKind::tagged : ReferenceKind::member;
+}
+
 }  // namespace
 
 std::byte* ValueBuffer::zeroed(std::size_t bytes, std::size_t alignment) {
@@ -37,18 +38,21 @@ std::byte* ValueBuffer::zeroed(std::size_t bytes, std::size_t alignment) {
   return pointer_at<std::byte>(align_up(address_of(memory_.data()), alignment));
 }
 
-ValueLayout::ValueLayout(const FreezablePart& part, std::size_t value_bytes, std::size_t alignment)
-    : bytes(value_bytes), visit_(part.visit) {
+ValueLayout::ValueLayout(const FreezableBytes& value, std::size_t value_bytes,
+                         std::size_t alignment)
+    : bytes(value_bytes), visit_(value.visit) {
   ValueBuffer buffer;
-  for_each_named_field(visit_, buffer.zeroed(bytes, alignment),
-                       [this](const ReferenceField& field) { as_visited_.push_back(field); });
-  references = as_visited_;
+  for_each_named_slot(visit_, buffer.zeroed(bytes, alignment),
+                      [this](std::size_t offset, SlotKind kind, std::string_view target) {
+                        as_visited_.push_back({offset, kind, target});
+                        references.push_back({offset, kind_of_reference(kind, target), target});
+                      });
   std::ranges::sort(references, {}, &ReferenceField::offset);
   references.erase(std::unique(references.begin(), references.end()), references.end());
 
   constexpr std::byte kAllBits{0xff};
-  data_bits_.assign(part.bytes, kAllBits);
-  if (part.clear_padding != nullptr) part.clear_padding(data_bits_.data());
+  data_bits_.assign(value.bytes, kAllBits);
+  if (value.clear_padding != nullptr) value.clear_padding(data_bits_.data());
   data_bits_.resize(bytes);
   if (std::ranges::count(data_bits_, kAllBits) == std::ssize(data_bits_)) data_bits_.clear();
 }
@@ -56,21 +60,34 @@ ValueLayout::ValueLayout(const FreezablePart& part, std::size_t value_bytes, std
 bool ValueLayout::describes(const std::byte* value) const {
   // A `visit` that loops up to a count from a file must be stopped, and not waited for.
   struct TooMany {};
-  std::size_t named = 0;
+  auto expected = as_visited_.begin();
   bool are_same = true;
+  const auto compare = [&](std::size_t offset, SlotKind kind, std::string_view target) {
+    if (expected == as_visited_.end()) throw TooMany();
+    // One type is nearly always spelled at one address.
+    are_same &= offset == expected->offset && kind == expected->kind &&
+                (target.data() == expected->target.data() || target == expected->target);
+    ++expected;
+  };
   try {
-    for_each_named_field(visit_, value, [&](const ReferenceField& field) {
-      if (named == as_visited_.size()) throw TooMany();
-      are_same &= field == as_visited_[named++];
-    });
+    for_each_named_slot(visit_, value, compare);
   } catch (const TooMany&) {
     return false;
   }
-  return are_same && named == as_visited_.size();
+  return are_same && expected == as_visited_.end();
 }
 
-void ValueLayout::clear_padding(std::byte* value) const {
-  for (std::size_t at = 0; at < data_bits_.size(); ++at) value[at] &= data_bits_[at];
+void ValueLayout::clear_padding(std::span<std::byte> copy, std::size_t offset) const {
+  if (data_bits_.empty()) return;
+  const std::byte* bits = data_bits_.data() + offset;
+  std::size_t at = 0;
+  for (std::uint64_t word = 0, mask = 0; at + sizeof(word) <= copy.size(); at += sizeof(word)) {
+    std::memcpy(&word, &copy[at], sizeof(word));
+    std::memcpy(&mask, bits + at, sizeof(mask));
+    word &= mask;
+    std::memcpy(&copy[at], &word, sizeof(word));
+  }
+  for (; at < copy.size(); ++at) copy[at] &= bits[at];
 }
 
-}  // namespace tandem::detail
+}  // namespace tandem::detail::frozen

@@ -1,14 +1,19 @@
 #pragma once
 
-#include <algorithm>
+// A value that is frozen as bytes: where its references and its padding are.
+
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "tandem/detail/freezable_type.h"
 
-namespace tandem::detail {
+namespace tandem::detail::frozen {
+
+struct Type;
 
 // The numbers are the format's.
 enum class ReferenceKind : std::uint8_t { member = 0, tagged = 1, weak = 2, container = 3 };
@@ -17,15 +22,22 @@ struct ReferenceField {
   std::size_t offset;
   ReferenceKind kind;
   std::string_view target_spelling;
-  // The Schema fills these in.
-  std::size_t target = 0;  // its place there, unless it is weak; for a container, its contents'
-  FreezableContainer container{};
+  // A TypeSet fills these in, unless it is weak. A container is its own target.
+  std::size_t bytes = sizeof(Slot);
+  Type* type = nullptr;
+  // In format 1's Schema, the place of its target; for a container, of its contents.
+  std::size_t target = 0;
 
-  [[nodiscard]] std::size_t bytes() const { return std::max(container.bytes, sizeof(Slot)); }
   bool operator==(const ReferenceField& other) const {
     return offset == other.offset && kind == other.kind && target_spelling == other.target_spelling;
   }
 };
+
+// Whether a compiler has spelled our own type `name`. GCC leaves out the namespace, and the program
+// may have another compiler than the library.
+inline bool spells_detail(std::string_view spelling, const std::string& name) {
+  return spelling == name || spelling == "tandem::detail::" + name;
+}
 
 // Zeroed memory outside the heap, aligned for the values of a type.
 class ValueBuffer {
@@ -41,23 +53,31 @@ class ValueBuffer {
 // the references from the `visit` of a zeroed value.
 class ValueLayout {
  public:
-  ValueLayout(const FreezablePart& part, std::size_t value_bytes, std::size_t alignment);
+  ValueLayout(const FreezableBytes& value, std::size_t value_bytes, std::size_t alignment);
 
   // Whether the `visit` of this value names the same references.
   [[nodiscard]] bool describes(const std::byte* value) const;
 
+  [[nodiscard]] bool has_visit() const { return visit_ != nullptr; }
   // It has neither a `visit` nor padding.
   [[nodiscard]] bool is_plain() const { return visit_ == nullptr && data_bits_.empty(); }
 
-  void clear_padding(std::byte* value) const;
+  // In a copy of the bytes from `offset` on.
+  void clear_padding(std::span<std::byte> copy, std::size_t offset = 0) const;
 
   std::size_t bytes;
   std::vector<ReferenceField> references;  // in order of offset
 
  private:
-  decltype(FreezablePart::visit) visit_;
-  std::vector<ReferenceField> as_visited_;
+  struct NamedSlot {
+    std::size_t offset;
+    SlotKind kind;
+    std::string_view target;
+  };
+
+  decltype(FreezableBytes::visit) visit_;
+  std::vector<NamedSlot> as_visited_;
   std::vector<std::byte> data_bits_;  // empty if there is no padding
 };
 
-}  // namespace tandem::detail
+}  // namespace tandem::detail::frozen

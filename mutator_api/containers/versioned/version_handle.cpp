@@ -86,6 +86,11 @@ void VersionHandle::bind_to_change(const VersionHandle& from, const void* key, c
   version_ = history_->tree.add_change(from.version_.get(), key, value);
 }
 
+void VersionHandle::add_to_only_version(const void* key, const void* value) {
+  WeakEntry* entry = WeakEntry::make(key, value);
+  version_->table.insert(entry);
+}
+
 void* VersionHandle::get(const void* key) const {
   VersionHistory& shared = history();
   const WeakEntry* entry = nullptr;

@@ -50,15 +50,15 @@ void* thaw_graph(std::istream& in, DescribeFreezable root_type, const ThawLimits
 
 }  // namespace detail
 
-// Outside a Scope. Writes `root` and all that it reaches, with their sharing and cycles. Weak and
-// soft Members are written as null.
+// Outside a Scope. Writes `root` and all that it reaches, with their sharing and cycles.
 template <class T>
 void freeze(std::ostream& out, const Root<T>& root) {
   const Scope scope;
   detail::freeze_graph(out, root.get(), detail::describe_freezable<std::remove_cv_t<T>>);
 }
 
-// Outside a Scope. Reads what one freeze() of a T wrote, and no more, into new objects.
+// Outside a Scope. Reads what one freeze() of a T wrote, and no more, into new objects. When
+// memory is short it waits for the collector.
 template <class T>
 [[nodiscard]] Root<T> thaw(std::istream& in, const ThawLimits& limits = {}) {
   const Scope scope;

@@ -34,6 +34,11 @@ class PrivateAccess {
 #pragma GCC diagnostic pop
 
   template <class T>
+  static constexpr bool has_default_constructor() {
+    return requires(void* memory) { ::new (memory) T(); };
+  }
+
+  template <class T>
   [[gnu::always_inline]] static void call_destructor(T* object) {
     object->T::~T();
   }

@@ -12,6 +12,11 @@ namespace tandem {
 template <class Key, class Value>
 class VersionedMap;
 
+namespace detail {
+template <class Key, class Value>
+struct WeakItems;
+}
+
 // The first version of a new map, which is empty. With an executor, dead versions are spliced out
 // there, and only its thread may use the map. Without one, later calls on the map splice them out.
 template <class Key, class Value>
@@ -65,6 +70,7 @@ class VersionedMap {
 
  private:
   friend VersionedMap* make_versioned_map<Key, Value>(Executor executor);
+  friend detail::WeakItems<Key, Value>;
 
   detail::VersionHandle handle_;
 };

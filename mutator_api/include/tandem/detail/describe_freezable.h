@@ -2,12 +2,12 @@
 
 // Builds the FreezableType of each shape of object.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
 #include "tandem/detail/frozen_containers.h"
 #include "tandem/detail/type_of.h"
+#include "tandem/string.h"
 #include "tandem/trailing.h"
 
 namespace tandem::detail {
@@ -24,63 +24,60 @@ void* allocate_zeroed(std::size_t elements) {
   } else {
     memory = allocate_object<T>();
   }
-  if (memory == nullptr) return nullptr;
-  write_header(memory, Header(type, elements));
+  write_header(or_throw(memory), Header(type, elements));
   return std::memset(memory, 0, bytes);
 }
 
 template <class T>
-void describe_fixed_part(FreezableType& type) {
-  type.fixed = freezable_part<T>();
-  type.refers_to = FrozenValue<T>::refers_to();
-  type.allocate = allocate_zeroed<T>;
-  if constexpr (kIsContainer<T>) type.container = freezable_container<T>();
-  if constexpr (HasValidity<T>) {
-    type.is_valid = [](const void* object) {
-      return is_valid_value(*check::obtained(static_cast<const T*>(object)));
-    };
+void* allocate_default([[maybe_unused]] std::size_t elements) {
+  if constexpr (HasTrailing<T>) {
+    return make_with_trailing<T>(elements);
+  } else {
+    return make<T>();
   }
 }
 
-// T is an Array of E, or ends in some.
-template <class T, class E>
-void describe_elements(FreezableType& type) {
-  type.element = freezable_part<E>();
-  for (const DescribeFreezable listed : element_refers_to<E>()) type.refers_to.push_back(listed);
-  if constexpr (kIsArray<T>) {
-    type.allocate = [](std::size_t elements) -> void* { return try_make_array<E>(elements); };
-  } else {
+// Anything but an Array or a String.
+template <class T>
+void describe_value(FreezableType& type) {
+  type.bytes = sizeof(T);
+  if constexpr (CanBeBytes<T>) {
+    type.as_bytes = freezable_bytes<T>();
+    type.allocate = type.allocate_zeroed = allocate_zeroed<T>;
+  }
+  if constexpr (!FrozenAsBytes<T> && PrivateAccess::has_default_constructor<T>()) {
+    type.allocate = allocate_default<T>;
+  }
+  if constexpr (HasTrailing<T>) {
+    type.described_element = describer<typename T::trailing_type>();
     type.max_elements = max_trailing<T>;
   }
-  if constexpr (HasValidity<E>) {
-    type.are_valid = [](const void* object, std::size_t first, std::size_t count) {
-      const T* whole = check::obtained(static_cast<const T*>(object));
-      if constexpr (kIsArray<T>) {
-        const auto view = whole->read(first, count);
-        return std::all_of(view.begin(), view.end(), is_valid_value<E>);
-      } else {
-        return std::ranges::all_of(trailing(whole).subspan(first, count), is_valid_value<E>);
-      }
-    };
+  if constexpr (HasFrozenName<T>) {
+    describe_named<T>(type);
+  } else {
+    FrozenValue<T>::describe(type);
   }
 }
 
 template <class T>
 FreezableType describe_freezable() {
   FreezableType type;
-  type.name = FrozenValue<T>::name();
   type.spelling = type_name<T>();
+  type.is_checked = kChecked;
+  type.info = &type_of<T>();
   if constexpr (std::same_as<T, String>) {
+    describe_as(type, FrozenKind::array, "String");
     type.info = &type_of<Array<char>>();
-    type.element = freezable_part<char>();
+    type.described_element = describer<char>();
     type.is_string = true;
   } else if constexpr (kIsArray<T>) {
-    type.info = &type_of<T>();
-    describe_elements<T, typename T::element_type>(type);
+    using E = typename T::element_type;
+    describe_as(type, FrozenKind::array, "Array");
+    type.described_element = describer<E>();
+    type.allocate = [](std::size_t elements) -> void* { return make_array<E>(elements); };
+    type.allocate_zeroed = type.allocate;
   } else {
-    type.info = &type_of<T>();
-    describe_fixed_part<T>(type);
-    if constexpr (HasTrailing<T>) describe_elements<T, typename T::trailing_type>(type);
+    describe_value<T>(type);
   }
   return type;
 }

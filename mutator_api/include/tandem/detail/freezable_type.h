@@ -1,24 +1,85 @@
 #pragma once
 
-// What freeze() and thaw() need to know of a user's type.
+// What freeze() and thaw() need to know of a type. The headers describe each type on its own, and
+// the library joins the descriptions and does the work.
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
-#include "tandem/freezable.h"
 #include "tandem/visitor.h"
 
 namespace tandem::detail {
 
-// An object's fixed part, or one of its elements.
+// The numbers are those of format 2.
+enum class FrozenKind : std::uint8_t {
+  boolean = 0,
+  character = 1,
+  signed_integer = 2,
+  unsigned_integer = 3,
+  floating = 4,
+  raw = 5,   // what lies between the references of a type without kFields
+  text = 6,  // a std::string
+  member = 7,
+  tagged = 8,
+  weak = 9,
+  fields = 10,  // a type with kFields
+  bytes = 11,   // a type without
+  tuple = 12,
+  repeat = 13,      // a std::array
+  collection = 14,  // a container, or a std::optional
+  array = 15,       // an Array or a String, which is nothing but its elements
+};
+
+struct FreezableType;
+using DescribeFreezable = FreezableType (*)();
+
+// A field, a part of a tuple or of a collection's item, or the target of a reference.
 struct FreezablePart {
-  std::size_t bytes = 0;  // padding may follow
+  DescribeFreezable type;
+  std::size_t offset = 0;
+  std::string name{};
+};
+
+// A value, seen as memory that holds references and padding.
+struct FreezableBytes {
+  std::size_t bytes = 0;
   void (*visit)(const void* value, Visitor& visitor) = nullptr;
   checked::ClearPadding clear_padding = nullptr;
+};
+
+// Takes the items of a collection. An item has one part, or a key and a value.
+class ItemSink {
+ public:
+  // So many more items follow.
+  virtual void announce(std::size_t count) = 0;
+  virtual void take(const void* first, const void* second) = 0;
+
+ protected:
+  ~ItemSink() = default;
+};
+
+// Gives them back.
+class ItemSource {
+ public:
+  // Whether there is another item. Each of its parts must then be filled, in order.
+  virtual bool next() = 0;
+  virtual void fill(std::size_t part, void* value) = 0;
+
+ protected:
+  ~ItemSource() = default;
+};
+
+// A container is frozen as its contents, and filled again through its own interface. So no file can
+// forge its insides, and its hashes are this program's.
+struct FreezableCollection {
+  void (*list)(const void* collection, ItemSink& sink) = nullptr;
+  // Replaces the contents. Returns false, or throws std::logic_error, for an item that it cannot
+  // take.
+  bool (*refill)(void* collection, ItemSource& source) = nullptr;
+  bool compares_items = false;
 };
 
 // Inside a Scope, a container within `value`, which is `owner` or one of its elements.
@@ -28,55 +89,44 @@ struct ContainerPlace {
   std::size_t offset;
 };
 
-// A container is frozen as an Array of its contents, and filled again from one. So no file can
-// forge its parts, and its hashes are this program's.
-struct FreezableContainer {
-  std::size_t bytes = 0;
-  std::string_view contents_spelling;
+// Format 1 has the contents of a Vector or a HashMap as an Array.
+struct FreezableContents {
+  DescribeFreezable array = nullptr;
   // Null for an empty container.
-  void* (*copy_contents)(ContainerPlace place) = nullptr;
+  void* (*copy)(ContainerPlace place) = nullptr;
   // Throws std::logic_error for contents that it cannot hold.
   void (*refill)(ContainerPlace place, const void* contents) = nullptr;
 };
 
-struct FreezableType;
-using DescribeFreezable = FreezableType (*)();
-
 struct FreezableType {
-  std::string name;
+  FrozenKind kind = FrozenKind::bytes;
+  std::string name;           // without a template's arguments
   std::string_view spelling;  // as a TypedSlotSink is told it
-  const TypeInfo* info = nullptr;
-  FreezablePart fixed;
-  FreezablePart element;
-  FreezableContainer container;  // if it is one
-  bool is_string = false;        // then it is described as an Array of char
-  std::size_t max_elements = SIZE_MAX;
-  // Zeroed, with its header. Null at the cap.
-  void* (*allocate)(std::size_t elements) = nullptr;
-  // Null if every value is valid.
-  bool (*is_valid)(const void* object) = nullptr;
-  bool (*are_valid)(const void* object, std::size_t first, std::size_t count) = nullptr;
+  std::size_t bytes = 0;
+  std::vector<FreezablePart> described_parts;
   std::vector<DescribeFreezable> refers_to;
+  bool (*is_valid)(const void* value) = nullptr;  // the user's
+  bool is_checked = false;                        // its code was compiled with TANDEM_CHECKED
+
+  // As an object. Both functions throw std::bad_alloc.
+  const TypeInfo* info = nullptr;
+  DescribeFreezable described_element = nullptr;
+  std::size_t max_elements = SIZE_MAX;
+  bool is_string = false;
+  void* (*allocate)(std::size_t elements) = nullptr;  // with its default constructor, if it has one
+  void* (*allocate_zeroed)(std::size_t elements) = nullptr;  // null unless it can be bytes
+
+  // Empty unless it can be copied as bytes.
+  FreezableBytes as_bytes;
+  bool holds_lock = false;
+  void (*renew_locks)(void* value) = nullptr;  // null if they cannot be found
+
+  FreezableCollection collection;
+  FreezableContents contents;
+
+  // Of a weak or soft Member.
+  void* (*lock)(const void* weak) = nullptr;
+  void (*assign)(void* weak, void* object) = nullptr;
 };
-
-template <class T>
-FreezablePart freezable_part() {
-  FreezablePart part{.bytes = sizeof(T)};
-  if constexpr (std::is_class_v<T>) part.clear_padding = check::clear_padding<T>;
-  if constexpr (HasReferences<T>) {
-    part.visit = [](const void* value, Visitor& visitor) {
-      visitor(*static_cast<const T*>(value));
-    };
-  }
-  return part;
-}
-
-template <class T>
-FreezableType describe_freezable();
-
-template <class... Listed>
-std::vector<DescribeFreezable> describers(Types<Listed...> /*list*/) {
-  return {describe_freezable<std::remove_cv_t<Listed>>...};
-}
 
 }  // namespace tandem::detail

@@ -32,6 +32,8 @@ class VersionHandle {
 
   void bind_to_empty(Executor executor);
   void bind_to_change(const VersionHandle& from, const void* key, const void* value);
+  // For thaw(), while nobody else has seen the map. It must lack the key.
+  void add_to_only_version(const void* key, const void* value);
 
   // Splices out a few dead versions, and says where the next handle is to be finalized.
   [[nodiscard]] Executor prepare_change() const;
