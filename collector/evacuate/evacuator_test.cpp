@@ -257,8 +257,9 @@ TEST_P(Evacuation, LetsMutatorsDoEverythingWhereverTheCollectorHasStopped) {
   const Pin<Node> cause_of_a_second_round = pin_of(root);
   for (auto step = static_cast<std::size_t>(Point::new_objects_live);
        step <= static_cast<std::size_t>(Point::cycle_over); ++step) {
-    // Only a young cycle promotes, and only the generational plan has a nursery to open.
-    if (static_cast<Point>(step) == Point::regions_promoted ||
+    // Only young cycles pass the points after nursery_opened, and only one plan has a nursery.
+    if ((static_cast<Point>(step) > Point::nursery_opened &&
+         static_cast<Point>(step) < Point::cycle_over) ||
         (static_cast<Point>(step) == Point::nursery_opened && plan() != Plan::generational)) {
       continue;
     }

@@ -118,15 +118,17 @@ void detach_thread() {
 
 void latch_phase(Mutator& mutator, Phase phase) {
   program_activity.note();
-  const std::uint64_t eras = phase.era() - std::exchange(mutator.phase, phase).era();
-  if (eras == 0) return;
+  const Phase last = std::exchange(mutator.phase, phase);
+  const std::uint64_t eras = phase.era() - last.era();
+  if (eras == 0 && phase.turn() == last.turn()) return;
   // The thread's buffers have the last era's colour, so it drops them (invariant
   // one-colour-buffers). A sweep finds their unused memory without asking the thread.
   this_thread.cursor = this_thread.floor = mutator.buffer_cursor = mutator.buffer_end = 0;
   mutator.holes = {};
-  mutator.cell_caches = {};
   mutator.slot_stream = {};
   mutator.slot_entries_taken = 0;
+  if (eras == 0) return;
+  mutator.cell_caches = {};
   mutator.stream = nullptr;
   // Eras that it slept through count too, or each short waking would take a busy thread's buffer.
   mutator.buffer_bytes >>= 2 * std::min<std::uint64_t>(eras, 16);

@@ -43,12 +43,15 @@ class Phase {
   [[nodiscard]] bool is_closing() const { return is_closing_; }
   // Allocation buffers last for one era (invariant one-colour-buffers).
   [[nodiscard]] std::uint64_t era() const { return era_; }
+  // A plan may divide an era into turns, so that threads drop their buffers and slot streams.
+  [[nodiscard]] std::uint64_t turn() const { return turn_; }
+  [[nodiscard]] bool has_turns_left() const { return turn() + 2 < (1U << kTurnBits); }
 
   [[nodiscard]] Phase then(Step next) const {
     check_invariant(may_become(next), "phase-order");
     Phase phase = *this;
     phase.step_ = next;
-    if (phase.colour() != colour() || next == Step::closed) ++phase.era_;
+    if (phase.colour() != colour() || next == Step::closed) phase = phase.in_next_era();
     if (next == Step::tracing) phase.trace_parity_ = !trace_parity_;
     if (next == Step::closed) phase.remembers_ = phase.is_closing_ = false;
     return phase;
@@ -69,6 +72,14 @@ class Phase {
   [[nodiscard]] Phase in_next_era() const {
     Phase phase = *this;
     ++phase.era_;
+    phase.turn_ = 0;
+    return phase;
+  }
+
+  [[nodiscard]] Phase in_next_turn(bool has_other_parity) const {
+    Phase phase = *this;
+    ++phase.turn_;
+    phase.trace_parity_ = trace_parity_ != has_other_parity;
     return phase;
   }
 
@@ -92,7 +103,10 @@ class Phase {
     return false;
   }
 
-  std::uint64_t era_ : 53 = 0;
+  static constexpr int kTurnBits = 13;
+
+  std::uint64_t era_ : 40 = 0;
+  std::uint64_t turn_ : kTurnBits = 0;
   bool is_closing_ : 1 = false;
   bool remembers_ : 1 = false;
   bool trace_parity_ : 1 = false;
@@ -121,6 +135,12 @@ class PhaseWord {
 
   // Makes later Scopes drop their threads' buffers. Release as above.
   void start_era() { phase_.store(load().in_next_era(), std::memory_order_release); }
+
+  // Release as above, both.
+  void start_turn() { phase_.store(load().in_next_turn(false), std::memory_order_release); }
+  void start_turn_with_other_log() {
+    phase_.store(load().in_next_turn(true), std::memory_order_release);
+  }
 
  private:
   static void fire_probe(Phase::Step step);

@@ -24,6 +24,9 @@ class CycleSignals {
 
   // A young cycle is neither a start nor a sweep: a thread that waits for memory needs a full one.
   void request_young(CycleCause cause) { raise(young_, cause); }
+  [[nodiscard]] bool wants_young() const {
+    return young_.load(std::memory_order_relaxed) != CycleCause::none;
+  }
   CycleCause take_young_request() {
     return young_.exchange(CycleCause::none, std::memory_order_relaxed);
   }

@@ -97,6 +97,7 @@ void Governor::end_cycle(Pacer::Cycle cycle) {
   const std::lock_guard lock(mutex_);
   pacer_.observe(sample());
   cycle.cpu_time = arch::thread_cpu_time() - start_cpu_time_;
+  cycle.marking_time = marking_time_;
   pacer_.end_cycle(cycle);
   publish();
   if (decisions_.due != CycleCause::none) cycle_signals.request(decisions_.due);
@@ -127,10 +128,11 @@ void Governor::begin_young_cycle() {
   if (decisions_.is_idle) program_activity.bell.ring();  // the pager watches for slow Scopes
 }
 
-void Governor::schedule_young_cycle(std::optional<std::size_t> due, std::size_t freed_bytes) {
+void Governor::schedule_young_cycle(const std::optional<Pacer::Nursery>& nursery,
+                                    std::size_t freed_bytes) {
   const std::lock_guard lock(mutex_);
-  pacer_.note_nursery(due.has_value(), freed_bytes);
-  young_trigger_.set(due.value_or(SIZE_MAX));
+  pacer_.note_nursery(nursery, freed_bytes);
+  young_trigger_.set(nursery ? nursery->trigger_bytes : SIZE_MAX);
   publish();
 }
 

@@ -45,8 +45,9 @@ class Governor {
   // For the collector's thread, as it starts and in its full cycles.
   void watch_this_thread();
   void begin_cycle(CycleCause cause);
+  void note_marking(arch::Duration time) { marking_time_ = time; }
   void note_sweep(std::size_t live_bytes);
-  void end_cycle(Pacer::Cycle cycle);  // it fills in the CPU time
+  void end_cycle(Pacer::Cycle cycle);  // it fills in the times
   std::size_t tolerated_waste(std::size_t live_bytes);
   // What open Scopes count on, and copies must leave.
   [[nodiscard]] std::size_t last_reserve() const {
@@ -57,12 +58,11 @@ class Governor {
                                last_reserve());
   }
 
-  // For a plan that runs young cycles between the full ones, and decides for itself when.
+  // For a plan that runs young cycles, and decides for itself when.
   Pacer current_pacer();
   void begin_young_cycle();
-  // The next is requested when allocated_bytes() reaches `due`; none is if that is empty. The last
-  // has freed `freed_bytes`.
-  void schedule_young_cycle(std::optional<std::size_t> due, std::size_t freed_bytes);
+  // None is requested if `nursery` is empty. The last has freed `freed_bytes`.
+  void schedule_young_cycle(const std::optional<Pacer::Nursery>& nursery, std::size_t freed_bytes);
 
   // For the pager. Requests a cycle if one is due.
   Advice tick();
@@ -93,6 +93,8 @@ class Governor {
   Counter ready_floor_;
   Counter bytes_per_second_;
   Counter sustainable_;
+
+  arch::Duration marking_time_{};  // the collector's own
 
   std::mutex mutex_;  // only Tandem's own threads take it
   std::optional<clockid_t> collector_clock_;

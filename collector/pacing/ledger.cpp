@@ -105,8 +105,7 @@ void Ledger::settle(Account& account) {
   withdraw_promise(account, SIZE_MAX);
   const std::size_t taken = std::exchange(account.scope_bytes, 0);
   account.overdue_bytes = 0;
-  // A race here loses one of two figures, of which the pacer needs only a recent one.
-  if (taken > largest_scope_.get()) largest_scope_.set(taken);
+  largest_scope_.raise_to(taken);
   const bool owes = account.unpaid_bytes != 0 || account.has_failed;
   if (taken != 0 && !std::exchange(account.has_history, true) && !is_low(account.source)) {
     first_scope_.set(0);

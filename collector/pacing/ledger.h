@@ -63,6 +63,11 @@ class Ledger {
   // Debits the request until settle(), if it fits beside all that is promised and held back.
   bool try_promise(Account& account, const Request& request);
 
+  // Whether it fits beside what is promised to others, if it may take the floor too.
+  [[nodiscard]] bool fits_with_floor(const Account& account, const Request& request) const {
+    return free_bytes(request.source) + account.promised_bytes >= promised_.get() + request.bytes;
+  }
+
   void withdraw_promise(Account& account, std::size_t most_bytes) {
     const std::size_t bytes = std::min(account.promised_bytes, most_bytes);
     if (bytes == 0) return;

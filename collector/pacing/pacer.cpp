@@ -73,8 +73,7 @@ void Pacer::observe(const Sample& sample) {
 }
 
 void Pacer::finish_audit() {
-  if (audit_ && (now_.destructors_run >= audit_->destructors_due ||
-                 destructors_rest_ >= settings_.patience)) {
+  if (audit_ && (now_.destructors_run >= audit_->destructors_due || are_destructors_stalled())) {
     live_external_bytes_ = saturating_subtract(
         now_.external_bytes, now_.external_added_bytes - audit_->external_added_bytes);
     audit_.reset();
@@ -82,9 +81,13 @@ void Pacer::finish_audit() {
   live_external_bytes_ = std::min(live_external_bytes_, now_.external_bytes);
 }
 
+// What has been allocated since the last full cycle began, and no young cycle has freed.
+std::size_t Pacer::floating_now() const {
+  return saturating_subtract(now_.allocated_bytes - start_.allocated_bytes, young_freed_bytes_);
+}
+
 void Pacer::count_retained() {
-  const std::size_t floating = now_.allocated_bytes - start_.allocated_bytes;
-  retained_bytes_ = std::max(saturating_subtract(now_.used_bytes, floating),
+  retained_bytes_ = std::max(saturating_subtract(now_.used_bytes, floating_now()),
                              std::min(last_.live_bytes, now_.used_bytes));
 }
 
@@ -92,7 +95,6 @@ void Pacer::begin_cycle(CycleCause cause) {
   running_ = cause;
   added_bytes_ = now_.allocated_bytes - std::exchange(start_, now_).allocated_bytes;
   young_freed_bytes_ = 0;
-  has_nursery_ = false;
 }
 
 // Threads go on from here, so the ledger's terms cannot wait for the end of the cycle.
@@ -108,9 +110,12 @@ void Pacer::end_cycle(const Cycle& cycle) {
   last_ = cycle;
   end_time_ = now_.now;
   const Seconds wall_time = now_.now - start_.now;
-  cycle_time_ = std::max({wall_time, (cycle_time_ + wall_time) / 2, Seconds(10us)});
-  earlier_floating_bytes_ =
-      std::exchange(floating_bytes_, now_.allocated_bytes - start_.allocated_bytes);
+  const auto follow = [](Seconds& estimate, Seconds time) {
+    estimate = std::max({time, (estimate + time) / 2, Seconds(10us)});
+  };
+  follow(cycle_time_, wall_time);
+  follow(time_outside_marking_, wall_time - cycle.marking_time);
+  earlier_floating_bytes_ = std::exchange(floating_bytes_, floating_now());
   count_retained();
   const std::size_t freed = saturating_subtract(start_.used_bytes, retained_bytes_);
   const bool is_futile = std::exchange(running_, std::nullopt) == CycleCause::period &&
@@ -118,14 +123,26 @@ void Pacer::end_cycle(const Cycle& cycle) {
   futile_cycles_ = is_futile ? std::min(futile_cycles_ + 1, kLongestBackOff) : 0;
 }
 
-void Pacer::note_nursery(bool is_open, std::size_t freed_bytes) {
-  has_nursery_ = is_open;
+void Pacer::note_nursery(const std::optional<Nursery>& nursery, std::size_t freed_bytes) {
+  nursery_ = nursery;
   young_freed_bytes_ += freed_bytes;
 }
 
 std::size_t Pacer::allocated_in(Seconds time) const {
   return whole(
       std::min(bytes_per_second_ * time.count(), static_cast<double>(now_.capacity_bytes)));
+}
+
+bool Pacer::is_allocating() const { return allocated_in(kKeepAhead) >= kRegionBytes; }
+
+bool Pacer::are_destructors_stalled() const { return destructors_rest_ >= settings_.patience; }
+
+// For how long a full cycle lets garbage pile up. While it marks, young cycles free most of that.
+// The figure is doubled then, because the nursery takes room, and its cycles slow the marking.
+Pacer::Seconds Pacer::piling_time() const {
+  if (!nursery_) return cycle_time_;
+  const Seconds saved = nursery_->freed_share * (cycle_time_ - time_outside_marking_);
+  return std::min(cycle_time_, 2 * (cycle_time_ - saved + nursery_->cycle_time));
 }
 
 std::size_t Pacer::allocation_worth(Seconds cpu_time) const {
@@ -148,8 +165,7 @@ std::size_t Pacer::room() const {
 // The limits are shares of the room that collection can make, so a heap that is really full reaches
 // bad_alloc in a few cycles, and does not crawl towards it.
 Ledger::Terms Pacer::terms() const {
-  const bool are_destructors_stalled = destructors_rest_ >= settings_.patience;
-  const std::size_t coming = last_.evacuated_bytes + (are_destructors_stalled ? 0 : dying_bytes_);
+  const std::size_t coming = last_.evacuated_bytes + (are_destructors_stalled() ? 0 : dying_bytes_);
   const std::size_t not_live = saturating_subtract(now_.capacity_bytes, last_.live_bytes);
   // While copies lack room, waste counts as room that is to come, and they get a band of their own.
   // Otherwise threads would take all that each copy frees, and the heap would never be compacted.
@@ -166,27 +182,15 @@ Ledger::Terms Pacer::terms() const {
           .paced_bytes = floor + for_copies + band,
           .floor_bytes = floor + for_copies,
           .kept_bytes = floor - for_copies,
-          .cycle_time = std::chrono::duration_cast<arch::Duration>(cycle_time_)};
+          .cycle_time = std::chrono::duration_cast<arch::Duration>(piling_time())};
 }
-
-// What can be allocated with no wait.
-std::size_t Pacer::usable_room() const { return saturating_subtract(room(), terms().paced_bytes); }
 
 // Whether full cycles fall behind even if they run back to back: what is allocated during one is
 // freed only by the next. The rate alone would not show it, since waiting has lowered that.
-bool Pacer::is_outrun() const {
-  const auto usable = static_cast<double>(usable_room());
-  return static_cast<double>(floating_bytes_ + earlier_floating_bytes_) > usable &&
-         2 * mean_bytes_per_second_ * cycle_time_.count() > kSafeLoad * usable;
-}
-
-// A program that outruns full cycles waits in each, however early it starts. If young cycles keep
-// up with it, they get all the room. Otherwise a quarter is kept for a rate that rises suddenly.
-std::size_t Pacer::affordable() const {
-  const std::size_t usable = usable_room();
-  if (has_nursery_ && is_outrun()) return usable;
-  return saturating_subtract(usable,
-                             std::max(allocated_in(kRunwayCycles * cycle_time_), usable / 4));
+bool Pacer::is_outrun(std::size_t usable_bytes) const {
+  return floating_bytes_ + earlier_floating_bytes_ > usable_bytes &&
+         2 * mean_bytes_per_second_ * piling_time().count() >
+             kSafeLoad * static_cast<double>(usable_bytes);
 }
 
 std::size_t Pacer::budget_beside_nursery() const {
@@ -195,7 +199,7 @@ std::size_t Pacer::budget_beside_nursery() const {
 
 // Each space that moves may waste this much. A program that has stopped allocating fills no holes.
 std::size_t Pacer::tolerable_waste(std::size_t live_bytes) const {
-  return std::min(allowance(live_bytes) / (allocated_in(kKeepAhead) < kRegionBytes ? 4 : 2),
+  return std::min(allowance(live_bytes) / (is_allocating() ? 2 : 4),
                   saturating_subtract(now_.capacity_bytes, live_bytes) / 8);
 }
 
@@ -207,11 +211,10 @@ std::size_t Pacer::tolerate_waste(std::size_t live_bytes) {
 // need one, and so does waste that was tolerable while the program was busy.
 bool Pacer::has_loose_ends() const {
   return last_.evacuated_bytes != 0 ||
-         (allocated_in(kKeepAhead) < kRegionBytes &&
-          tolerated_waste_ > tolerable_waste(last_.live_bytes) + kRegionBytes);
+         (!is_allocating() && tolerated_waste_ > tolerable_waste(last_.live_bytes) + kRegionBytes);
 }
 
-CycleCause Pacer::cause_by_time() const {
+CycleCause Pacer::cause_by_time(bool is_outrun) const {
   if (!now_.is_active && !has_loose_ends()) return CycleCause::none;
   const Seconds rest = now_.now - end_time_;
   const Seconds fair_rest = last_.cpu_time / kCpuShare;
@@ -223,7 +226,7 @@ CycleCause Pacer::cause_by_time() const {
   Seconds period = std::min(first * (1 << futile_cycles_),
                             std::max(last_.cpu_time / kQuietCpuShare, kLongestPeriod));
   // A full cycle would slow a program that relies on young ones.
-  if (is_outrun()) period = first * (1 << kLongestBackOff);
+  if (is_outrun) period = first * (1 << kLongestBackOff);
   if (last_.evacuated_bytes > allowance(last_.live_bytes)) period = last_.cpu_time;
   return rest >= period ? CycleCause::period : CycleCause::none;
 }
@@ -231,11 +234,22 @@ CycleCause Pacer::cause_by_time() const {
 Pacer::Decisions Pacer::decide() const {
   Decisions next{.terms = terms(), .bytes_per_second = whole(mean_bytes_per_second_)};
   const std::size_t wanted = allowance(last_.live_bytes);
-  const std::size_t budget = std::max(std::min(wanted, affordable()), kRegionBytes / 4);
+  const std::size_t usable = saturating_subtract(room(), next.terms.paced_bytes);  // with no wait
+  const std::size_t runway = allocated_in(kRunwayCycles * piling_time());
+  // A quarter is kept for a rate that rises suddenly.
+  std::size_t affordable = saturating_subtract(usable, std::max(runway, usable / 4));
+  // What the last cycle left floating must not set off the next at once, if a nursery may keep up:
+  // that cycle would only leave as much again.
+  const bool outruns = is_outrun(usable);
+  if (nursery_ && (nursery_->freed_share != 0 || outruns)) {
+    affordable = std::clamp(floating_bytes_ + (usable / 5), affordable, usable);
+  }
+  const std::size_t budget = std::max(std::min(wanted, affordable), kRegionBytes / 4);
   if (!running_) {
     next.trigger_bytes = start_.allocated_bytes + young_freed_bytes_ + budget;
     next.trigger_cause = budget < wanted ? CycleCause::runway : CycleCause::allowance;
-    next.due = now_.allocated_bytes >= next.trigger_bytes ? next.trigger_cause : cause_by_time();
+    next.due =
+        now_.allocated_bytes >= next.trigger_bytes ? next.trigger_cause : cause_by_time(outruns);
   }
 
   const std::size_t external_budget =
@@ -246,8 +260,7 @@ Pacer::Decisions Pacer::decide() const {
   next.ready_floor = std::min(std::clamp(allocated_in(kCommitAhead), 4 * kMegabyte, 64 * kMegabyte),
                               now_.capacity_bytes / 8);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
-  const std::size_t peak =
-      retained_bytes_ + (2 * budget) + allocated_in(kRunwayCycles * cycle_time_);
+  const std::size_t peak = retained_bytes_ + (2 * budget) + runway;
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),
                                                    allocated_in(kKeepAhead));
 
@@ -255,7 +268,7 @@ Pacer::Decisions Pacer::decide() const {
   // for its destructor.
   const double dying_share = std::min(
       1.0, static_cast<double>(dying_bytes_) / static_cast<double>(added_bytes_ + kRegionBytes));
-  const Seconds stay = (2 + (2 * dying_share)) * cycle_time_;
+  const Seconds stay = 2 * (piling_time() + (dying_share * cycle_time_));
   next.sustainable_bytes_per_second = whole(
       static_cast<double>(saturating_subtract(room() + dying_bytes_, next.terms.paced_bytes)) /
       stay.count());
@@ -266,8 +279,7 @@ Pacer::Decisions Pacer::decide() const {
   next.excess_bytes = saturating_subtract(last_.live_bytes + wanted_room, now_.capacity_bytes);
 
   next.is_collector_stalled = collector_rest_ >= settings_.patience;
-  next.is_idle =
-      !now_.is_active && !running_ && !has_loose_ends() && allocated_in(kKeepAhead) < kRegionBytes;
+  next.is_idle = !now_.is_active && !running_ && !has_loose_ends() && !is_allocating();
   return next;
 }
 

@@ -41,9 +41,16 @@ class Pacer {
 
   struct Cycle {
     Seconds cpu_time{};
+    Seconds marking_time{};  // the part of its wall time in which young cycles can run
     std::size_t live_bytes = 0;
     std::size_t evacuated_bytes = 0;  // of regions that the next cycle can free
     bool lacked_room_for_copies = false;
+  };
+
+  struct Nursery {
+    std::size_t trigger_bytes = 0;  // the next young cycle is due when this much has been allocated
+    double freed_share = 0;         // of what is allocated; 0 until a young cycle has paid
+    Seconds cycle_time{};
   };
 
   struct Decisions {
@@ -72,8 +79,8 @@ class Pacer {
   void begin_cycle(CycleCause cause);
   void note_sweep(std::size_t live_bytes);
   void end_cycle(const Cycle& cycle);
-  // The plan runs young cycles between the full ones, or has stopped. The last freed `freed_bytes`.
-  void note_nursery(bool is_open, std::size_t freed_bytes);
+  // The plan runs young cycles, or has stopped. The last freed `freed_bytes`.
+  void note_nursery(const std::optional<Nursery>& nursery, std::size_t freed_bytes);
 
   [[nodiscard]] Decisions decide() const;
 
@@ -95,14 +102,16 @@ class Pacer {
   void count_retained();
   void finish_audit();
   [[nodiscard]] std::size_t allocated_in(Seconds time) const;
+  [[nodiscard]] bool is_allocating() const;
+  [[nodiscard]] bool are_destructors_stalled() const;
+  [[nodiscard]] std::size_t floating_now() const;
+  [[nodiscard]] Seconds piling_time() const;
   [[nodiscard]] std::size_t allowance(std::size_t live_bytes) const;
   [[nodiscard]] std::size_t room() const;
   [[nodiscard]] Ledger::Terms terms() const;
-  [[nodiscard]] std::size_t usable_room() const;
-  [[nodiscard]] bool is_outrun() const;
-  [[nodiscard]] std::size_t affordable() const;
+  [[nodiscard]] bool is_outrun(std::size_t usable_bytes) const;
   [[nodiscard]] std::size_t tolerable_waste(std::size_t live_bytes) const;
-  [[nodiscard]] CycleCause cause_by_time() const;
+  [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;
   [[nodiscard]] bool has_loose_ends() const;
 
   Settings settings_;
@@ -120,16 +129,17 @@ class Pacer {
   std::size_t added_bytes_ = 0;  // between its start and that of the one before
   std::size_t dying_bytes_ = 0;  // at its sweep
   std::size_t young_freed_bytes_ = 0;
-  bool has_nursery_ = false;
+  std::optional<Nursery> nursery_;
 
   // Of the last that has ended.
   Cycle last_;
   arch::Time end_time_;
-  std::size_t floating_bytes_ = 0;          // allocated during it
+  std::size_t floating_bytes_ = 0;          // allocated during it, and not freed by young cycles
   std::size_t earlier_floating_bytes_ = 0;  // during the one before
   std::size_t retained_bytes_ = 0;          // in use at its end, less what was floating
   std::size_t tolerated_waste_ = 0;
-  Seconds cycle_time_{0.001};
+  Seconds cycle_time_{0.001};  // these two lean towards the longer cycles
+  Seconds time_outside_marking_{};
   int futile_cycles_ = 0;  // periodic ones, in a row
 
   std::optional<Audit> audit_;

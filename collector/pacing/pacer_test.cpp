@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cstddef>
 
 #include "collector/testing/simulated_service.h"
@@ -315,6 +316,32 @@ TEST_P(Simulation, ANurseryCausesNoWaitBelowTheSustainableRate) {
     service.load.rate = 0.7 * sustainable(service);
     EXPECT_EQ(service.run(10).waits, 0U) << young_death_share;
   }
+}
+
+TEST_P(Simulation, TheSustainableRateCountsOnYoungCyclesWithinFullOnes) {
+  for (const double young_death_share : {0.6, 0.9, 0.999}) {
+    SCOPED_TRACE(young_death_share);
+    // It reads too, so that full cycles come however much the young ones free.
+    SimulatedService service(
+        {.rate = 50e6, .young_death_share = young_death_share, .is_reading = true}, GetParam());
+    service.run(6);
+    const double promised = sustainable(service);
+    EXPECT_GT(promised, young_death_share > 0.99 ? 3 * rate_by_the_manual(service.load) : 0);
+    service.load.rate = 0.7 * promised;
+    const auto steady = service.run(15);
+    EXPECT_GE(steady.cycles, 2U);
+    EXPECT_EQ(steady.waits, 0U);
+    service.load.rate = kFlatOut;
+    EXPECT_EQ(service.run(1).failures, 0U);
+  }
+}
+
+TEST_P(Simulation, ATrialOfANurseryInWhichAllSurvivesTakesOneYoungCycle) {
+  SimulatedService service({.rate = 300e6, .young_death_share = 0.05}, GetParam());
+  const auto figures = service.run(20);
+  EXPECT_EQ(figures.waits, 0U);
+  // The trials are 1, 2, 4 and so on full cycles apart.
+  EXPECT_LE(figures.young_cycles, std::bit_width(figures.cycles) + 2U);
 }
 
 TEST(WaitingLine, ClearsSoftReferencesForARequestThatOnlySeemsToFit) {

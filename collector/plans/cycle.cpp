@@ -6,10 +6,9 @@
 
 #include <new>
 
-#include "collector/mutators/claims.h"
 #include "collector/mutators/grace_periods.h"
 #include "collector/mutators/handle_pool.h"
-#include "collector/spaces/ambiguous_word.h"
+#include "collector/plans/roots.h"
 #include "collector/support/invariant.h"
 #include "collector/telemetry/waits.h"
 #include "collector/trace/heap_verifier.h"
@@ -26,12 +25,6 @@ constexpr std::uint32_t kMostReopenings = 6;
 // The verifier is much slower than a cycle. The number shares no factor with the periods at which
 // `stress` changes the kind of cycle, so each kind gets its turn.
 constexpr std::uint32_t kCyclesPerVerification = 11;
-
-void shade_around(const RegionTable& table, Marker& marker, std::uintptr_t word) {
-  for_each_reading_of(word, [&](std::uintptr_t address) {
-    if (Object* object = Space::object_around(table, address)) marker.shade(object);
-  });
-}
 
 void check_invariants_after_trace(const RegionPool& pool) {
   check_invariant(pool.regions_in_use_fit_the_cap(), "within-the-cap");
@@ -56,7 +49,6 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   const bool is_full = collection.is_full();
   const std::span<Space* const> spaces = collection.condemned_spaces();
   const RegionTable& table = parts.pool.table();
-  const auto shade_ambiguous = [&](std::uintptr_t word) { shade_around(table, marker, word); };
   avoid_mutator_cpus();
   parts.pool.start_cycle(parts.pool.cycle() + 1);
   table.condemn(is_full ? nullptr : &spaces.front()->regions());
@@ -81,17 +73,15 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   marker.begin_trace();
   if (!collection.take_remembered(goal)) return std::nullopt;
   if (is_full) finalization.mark_unlisted();
-  // The marker does not scan an unbuilt object. Its words are read before anything is scanned, or
-  // its constructor could return between the two, and the trace would miss its Members.
-  for_each_unbuilt_word(table, shade_ambiguous);
+  shade_unbuilt_words(table, marker);
   collection.shade_remembered();
   if (is_full) finalization.shade_dying();
   // Hardly anything is marked yet, so at the end of a Heap this finds every object dead.
   if (goal.dead == Dead::all) finalization.condemn(Dead::all);
-  for (const HandleKind kind : {HandleKind::root, HandleKind::pin}) {
-    handle_pool(kind).for_each([&](const Slot& handle) { marker.shade_root(handle); });
-  }
-  for_each_claim(shade_ambiguous);
+  marker.pause_for(collection.begin_marking(goal));
+  const arch::Time marking_began = arch::Clock::now();
+  shade_handles(marker);
+  shade_claims(table, marker);
   reach(Point::roots_read);
 
   // 4. Mark. With nothing left to mark, only a Scope that is open now can hold an unreached object,
@@ -107,10 +97,13 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
     grace_periods.wait();
     // A LongScope has polled by now, and its claims name what it has kept. They come before the
     // streams, because it may record an object, drop it and poll again at any moment.
-    for_each_claim(shade_ambiguous);
+    shade_claims(table, marker);
     reach(Point::claims_read);
     if (!marker.drain() && ending.try_finish()) break;
   }
+  marker.pause_for(nullptr);
+  collection.end_marking();
+  if (is_full) parts.governor.note_marking(arch::Clock::now() - marking_began);
 
   // 5. Clear the weak references to what is dead, and keep the dead that have destructors.
   const bool has_cleared = weak.clear();

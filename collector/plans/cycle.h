@@ -54,6 +54,10 @@ class Collection {
   virtual bool take_remembered(const CycleGoal& /*goal*/) { return true; }
   virtual void shade_remembered() {}
 
+  // Around the marking. It pauses for what the first returns, unless that is null.
+  virtual Interlude* begin_marking(const CycleGoal& /*goal*/) { return nullptr; }
+  virtual void end_marking() {}
+
   // Frees what the trace did not reach, and chooses what to move. New objects still count as live.
   virtual void sweep(const CycleGoal& goal) = 0;
 

@@ -41,6 +41,10 @@ void CycleLog::end_cycle(std::string_view kind, CycleCause cause) {
   add("mutator_commits", now.mutator_commits - last.mutator_commits);
   line.append(" cause=").append(CycleCauses::name_of(cause));
   add("sustainable_bytes_per_second", now.sustainable_bytes_per_second);
+  const std::size_t nested = runtime.parts.counters.nested_cycles.get();
+  if (const std::size_t count = nested - std::exchange(logged_nested_cycles_, nested)) {
+    add("nested_cycles", count);
+  }
   WaitCauses::for_each([&](WaitCause why) {
     const std::size_t waits = runtime.parts.counters.wait_causes.of(why) - logged_waits_.of(why);
     logged_waits_.add(why, waits);

@@ -28,6 +28,7 @@ class CycleLog {
 
   Clocks start_{};
   Stats last_line_;
+  std::size_t logged_nested_cycles_ = 0;
   WaitCauses logged_waits_;
 };
 

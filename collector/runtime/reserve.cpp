@@ -37,41 +37,43 @@ bool wait_for_reserve(RoomWait& wait) {
   return wait.wait();
 }
 
+// The promise keeps it from taking what other Scopes count on. It may have come with a wait.
+bool try_set_aside(Mechanisms& parts, const Ledger::Request& request, bool may_take_floor) {
+  Ledger& ledger = parts.governor.ledger;
+  Account& account = parts.governor.admission.account_of(*this_thread.mutator);
+  const bool is_promised =
+      account.promised_bytes >= request.bytes || ledger.try_promise(account, request);
+  const bool may_take = is_promised || (may_take_floor && ledger.fits_with_floor(account, request));
+  const bool is_set_aside = may_take && parts.pool.set_aside(request.bytes / kRegionBytes);
+  if (is_promised) ledger.withdraw_promise(account, request.bytes);
+  return is_set_aside;
+}
+
 }  // namespace
 
 std::size_t begin_reserve(std::size_t bytes) {
-  RegionPool& pool = Runtime::current().parts.pool;
-  Ledger& ledger = Runtime::current().parts.governor.ledger;
+  Mechanisms& parts = Runtime::current().parts;
+  const auto refuse = [bytes] {
+    note_refusal(bytes);
+    throw_heap_is_full();
+  };
+  if (bytes > parts.pool.capacity_bytes()) refuse();
   const std::size_t enclosing = RegionPool::own_reserve();
-  if (bytes <= pool.capacity_bytes()) {
-    const std::size_t least = saturating_subtract(least_regions_for(bytes), enclosing);
-    if (least == 0) return 0;
-    const std::size_t ample = saturating_subtract(ample_regions_for(bytes), enclosing);
-    // A wait may show that there is less room than there seemed to be.
-    const auto wanted = [&] {
-      const std::size_t regions =
-          std::max(least, std::min(ample, ledger.room_bytes() / 2 / kRegionBytes));
-      return Ledger::Request{regions * kRegionBytes, {}, least * kRegionBytes};
-    };
-    Account& account = Runtime::current().parts.governor.admission.account_of(*this_thread.mutator);
-    RoomWait wait(wanted(), WaitCause::reserve);
-    for (bool is_last_try = false;; is_last_try = !wait_for_reserve(wait)) {
-      // The promise keeps it from taking what other Scopes count on. It may have come with a wait.
-      // The last try may take the floor.
-      const Ledger::Request request = wanted();
-      const bool is_promised =
-          account.promised_bytes >= request.bytes || ledger.try_promise(account, request);
-      const bool may_take =
-          is_promised || (is_last_try && ledger.free_bytes({}) + account.promised_bytes >=
-                                             ledger.promised_bytes() + request.bytes);
-      const bool is_set_aside = may_take && pool.set_aside(request.bytes / kRegionBytes);
-      if (is_promised) ledger.withdraw_promise(account, request.bytes);
-      if (is_set_aside) return request.bytes / kRegionBytes;
-      if (is_last_try) break;
-    }
+  const std::size_t least = saturating_subtract(least_regions_for(bytes), enclosing);
+  if (least == 0) return 0;
+  const std::size_t ample = saturating_subtract(ample_regions_for(bytes), enclosing);
+  // A wait may show that there is less room than there seemed to be.
+  const auto wanted = [&] {
+    const std::size_t half_room = parts.governor.ledger.room_bytes() / 2 / kRegionBytes;
+    const std::size_t regions = std::max(least, std::min(ample, half_room));
+    return Ledger::Request{regions * kRegionBytes, {}, least * kRegionBytes};
+  };
+  RoomWait wait(wanted(), WaitCause::reserve);
+  for (bool is_last_try = false;; is_last_try = !wait_for_reserve(wait)) {
+    const Ledger::Request request = wanted();
+    if (try_set_aside(parts, request, is_last_try)) return request.bytes / kRegionBytes;
+    if (is_last_try) refuse();
   }
-  note_refusal(bytes);
-  throw_heap_is_full();
 }
 
 void end_reserve(std::size_t regions) noexcept {

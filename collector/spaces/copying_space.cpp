@@ -179,6 +179,16 @@ void CopyingSpace::forget_trace(Region& region) {
   }
 }
 
+// Relaxed: a thread that misses a mark only records an object that needs no record.
+void CopyingSpace::restore_marks() {
+  for_each_region([this](const Region& region) {
+    for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
+      const std::uint64_t starts = state_in(region).known.starts_in(line);
+      table_.bits(region).marks[line].fetch_or(starts, std::memory_order_relaxed);
+    }
+  });
+}
+
 // The known bits are the last trace's marks: one for each survivor, and all those of each hole that
 // was born live. With the holes that have been handed out since, each run of bits is a row of cells
 // and fillers that can be walked from its first header. This leaves only the starts of those.

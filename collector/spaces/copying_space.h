@@ -39,6 +39,9 @@ class CopyingSpace final : public Space {
 
   // The rest are the collector's.
 
+  // Straight after begin_trace(), if there is to be no trace after all: takes back its clearing.
+  void restore_marks();
+
   // After a trace: about what its sweep will give back to the pool.
   [[nodiscard]] std::size_t dead_bytes() const;
 

@@ -10,6 +10,7 @@ namespace tandem::detail {
 struct Counters {
   Counter cycles;
   Counter young_cycles;
+  Counter nested_cycles;  // each is part of a full cycle
   Counter live_bytes;
   Counter objects_moved;
   Counter large_objects_moved;

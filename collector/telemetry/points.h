@@ -36,6 +36,8 @@ enum class Point : std::uint8_t {
   // The collector, with a nursery.
   nursery_opened,
   regions_promoted,  // their stores are remembered from now on, and the grace period is next
+  nursery_unmarked,  // in a nested cycle; the grace period is next
+  nursery_marked,    // by a nested cycle; its sweep is next
   cycle_over,
   // A mutator.
   before_hold,

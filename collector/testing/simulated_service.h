@@ -142,6 +142,8 @@ class SimulatedService {
     std::function<void()> action;
   };
 
+  static constexpr double kMarkingShare = 0.9;  // of a full cycle
+
   static std::size_t whole(double bytes) { return static_cast<std::size_t>(std::max(bytes, 0.0)); }
   static detail::arch::Duration duration(Seconds time) {
     return std::chrono::duration_cast<detail::arch::Duration>(time);
@@ -215,7 +217,7 @@ class SimulatedService {
     if (external_added() >= decisions.external_trigger_bytes) {
       begin_cycle(detail::CycleCause::external);
     }
-    if (young_due_ && allocated_ >= *young_due_ && !is_collecting_) run_young_cycle();
+    if (young_due_ && allocated_ >= *young_due_ && !is_in_young_cycle_) run_young_cycle();
   }
 
   [[nodiscard]] double external_bytes() const {
@@ -233,7 +235,7 @@ class SimulatedService {
   void request_sweep() { begin_cycle(detail::CycleCause::shortage); }
 
   void begin_cycle(detail::CycleCause cause) {
-    if (std::exchange(is_collecting_, true)) return;
+    if (is_in_young_cycle_ || std::exchange(is_collecting_, true)) return;
     pacer_.observe(sample());
     pacer_.begin_cycle(cause);
     publish();
@@ -241,11 +243,22 @@ class SimulatedService {
     ++figures_.cycles;
     ++figures_.cycle_causes[static_cast<std::size_t>(cause)];
     is_active_ = false;
-    young_due_.reset();
     young_ = 0;
     condemned_ = std::exchange(garbage_, 0);
-    after(load.cycle_time * uniform(0.9, 1.1),
-          [this, live = load.live, destroyed = destroyed_] { sweep(live, destroyed); });
+    // As GenerationalPlan does. A nested cycle puts off the end of the marking.
+    schedule_young_cycle(young_due_ && nursery_.has_paid(), 0, allocated_);
+    const Seconds time = load.cycle_time * uniform(0.9, 1.1);
+    marking_began_ = now_;
+    marking_ends_ = now_ + duration(time * kMarkingShare);
+    mark([this, time, live = load.live, destroyed = destroyed_] {
+      after(time * (1 - kMarkingShare), [this, live, destroyed] { sweep(live, destroyed); });
+    });
+  }
+
+  void mark(const std::function<void()>& then) {
+    if (now_ < marking_ends_) return after(marking_ends_ - now_, [this, then] { mark(then); });
+    young_due_.reset();
+    then();
   }
 
   void sweep(double live, double destroyed) {
@@ -274,6 +287,7 @@ class SimulatedService {
   void end_cycle(double live) {
     pacer_.observe(sample());
     pacer_.end_cycle({.cpu_time = load.cycle_time,
+                      .marking_time = marking_ends_ - marking_began_,
                       .live_bytes = whole(live),
                       .evacuated_bytes = whole(evacuated_),
                       .lacked_room_for_copies = waste_ != 0});
@@ -282,7 +296,7 @@ class SimulatedService {
       const std::size_t fixed = whole(static_cast<double>(bytes) * load.destructor_share);
       schedule_young_cycle(!detail::NurseryPacer::are_objects_born_old(bytes, fixed) &&
                                nursery_.should_open(pacer_.budget_beside_nursery()),
-                           0);
+                           0, allocated_);
     }
     publish();
     is_collecting_ = false;
@@ -291,23 +305,32 @@ class SimulatedService {
   }
 
   void run_young_cycle() {
-    is_collecting_ = true;
+    is_in_young_cycle_ = true;
     ++figures_.young_cycles;
-    const Seconds time = load.cycle_time / 100;
-    after(time, [this, time, bytes = std::exchange(young_, 0)] {
-      const double freed = bytes * load.young_death_share;
+    const double bytes = std::exchange(young_, 0);
+    const double freed = bytes * load.young_death_share;
+    // A survivor costs what a live object costs a full cycle, and as much again for its slot.
+    const Seconds time = load.cycle_time * (0.005 + (2 * (bytes - freed) / load.live));
+    if (is_collecting_) marking_ends_ += duration(time);
+    after(time, [this, time, bytes, freed, began_at = allocated_] {
       garbage_ -= freed;
-      is_collecting_ = false;
+      is_in_young_cycle_ = false;
       pacer_.observe(sample());
-      schedule_young_cycle(nursery_.observe({time, whole(bytes), whole(bytes - freed)}), freed);
-      publish();
+      const bool pays =
+          nursery_.observe({time, time, whole(bytes), whole(bytes - freed), whole(freed)});
+      schedule_young_cycle(pays, freed, began_at);
+      observe();
     });
   }
 
-  void schedule_young_cycle(bool is_open, double freed) {
+  void schedule_young_cycle(bool is_open, double freed, std::size_t began_at) {
+    std::optional<detail::Pacer::Nursery> nursery;
     young_due_.reset();
-    if (is_open) young_due_ = allocated_ - whole(young_) + nursery_.budget(pacer_);
-    pacer_.note_nursery(is_open, whole(freed));
+    if (is_open) {
+      nursery = nursery_.plan(pacer_, began_at, allocated_);
+      young_due_ = nursery->trigger_bytes;
+    }
+    pacer_.note_nursery(nursery, whole(freed));
   }
 
   // The pager and the finalizer.
@@ -397,7 +420,10 @@ class SimulatedService {
   std::uint32_t starts_ = 0;
   std::uint32_t sweeps_ = 0;
   std::optional<std::size_t> young_due_;
-  bool is_collecting_ = false;
+  Time marking_began_;
+  Time marking_ends_;
+  bool is_collecting_ = false;  // in a full cycle
+  bool is_in_young_cycle_ = false;
   bool is_serving_ = false;
   bool is_active_ = false;
 

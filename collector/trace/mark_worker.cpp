@@ -43,7 +43,7 @@ Object* heal_slot(const RegionTable& table, const Slot& slot) {
 }
 
 void MarkWorker::shade(Object* object) {
-  if (table_.counts_as_reached(object)) return;
+  if (team_.has_reached(object)) return;
   if (depth_ == stack_.size()) [[unlikely]] {
     team_.recollection.defer(object);
   } else if (table_.mark_bit(object).try_set()) {
@@ -60,7 +60,7 @@ void MarkWorker::shade_from(const Slot& slot) {
 // no locked instruction. It takes two passes, so that the cache misses on the marks overlap.
 void MarkWorker::consume(std::span<const Slot* const> slots) {
   const HeapMap map = table_.map();
-  const AtomicBitmap* const condemned = table_.condemned();
+  const AtomicBitmap* const condemned = team_.condemned;
   std::array<StoredWord, kBatchSlots> common;
   std::size_t count = 0;
   bool is_alone = !team_.is_parallel;
@@ -95,16 +95,33 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
 }
 
 void MarkWorker::scan_shaded(std::size_t most_work) {
-  drain_stack(most_work);
-  while (unscanned_arrays_ != nullptr && findings.work < most_work) {
+  for (bool goes_on = drain_stack(most_work); goes_on && unscanned_arrays_ != nullptr;) {
     LargeArray& array = *unscanned_arrays_;
     if (!scan_piece(array)) unscanned_arrays_ = array.next_unscanned;
-    drain_stack(most_work);
+    goes_on = drain_stack(most_work) && !team_.must_pause();
   }
   if (team_.is_parallel) std::ranges::for_each(tallies_, settle);
 }
 
-void MarkWorker::drain_stack(std::size_t most_work) {
+// A task must leave its stack empty for the next. So after a pause its objects lose their marks,
+// and come back through the recollection.
+void MarkWorker::finish_task() {
+  scan_shaded();
+  for (const Object* object : std::span(stack_).first(std::exchange(depth_, 0))) {
+    table_.mark_bit(object).clear();
+    team_.recollection.defer(object);
+  }
+}
+
+void MarkWorker::take_arrays_of(MarkWorker& other) {
+  while (LargeArray* array = other.unscanned_arrays_) {
+    other.unscanned_arrays_ =
+        std::exchange(array->next_unscanned, std::exchange(unscanned_arrays_, array));
+  }
+}
+
+// Returns false if it has stopped early.
+bool MarkWorker::drain_stack(std::size_t most_work) {
   std::array<Object*, kPrefetchDistance> queue{};
   std::size_t queued = 0;
   std::size_t scanned = 0;
@@ -118,13 +135,17 @@ void MarkWorker::drain_stack(std::size_t most_work) {
     }
     if (scanned == queued) {
       flush();
-      if (depth_ == 0 || !goes_on) return;
+      if (depth_ == 0 || !goes_on) return goes_on;
       continue;
     }
     scan(queue[scanned++ % queue.size()]);
     if (++findings.work % kScansBetweenOffers != 0) continue;
     cpu_budget.keep();
-    if (team_.is_parallel) share_objects();
+    if (team_.must_pause()) {
+      most_work = 0;
+    } else if (team_.is_parallel) {
+      share_objects();
+    }
   }
 }
 
@@ -197,7 +218,7 @@ void MarkWorker::share_objects() {
         [&team = team_, objects = std::vector(oldest.begin(), oldest.end())](std::size_t index) {
           MarkWorker& worker = team.worker(index);
           for (Object* object : objects) worker.stack_[worker.depth_++] = object;
-          worker.scan_shaded();
+          worker.finish_task();
         });
   } catch (const std::bad_alloc&) {
     return;  // it does them itself
@@ -211,8 +232,8 @@ void MarkWorker::share_array(LargeArray& array) {
   try {
     team_.crew.share([&team = team_, &array](std::size_t index) {
       MarkWorker& worker = team.worker(index);
-      while (worker.scan_piece(array)) worker.drain_stack(SIZE_MAX);
-      worker.scan_shaded();
+      while (!team.must_pause() && worker.scan_piece(array)) worker.drain_stack(SIZE_MAX);
+      worker.finish_task();
     });
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it scans them itself
   }

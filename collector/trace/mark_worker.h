@@ -11,6 +11,7 @@
 #include "arch/cpu.h"
 #include "collector/heap/region_table.h"
 #include "collector/support/side_memory.h"
+#include "collector/trace/interlude.h"
 #include "collector/trace/reached_cells.h"
 #include "collector/trace/recollection.h"
 #include "collector/workers/crew.h"
@@ -34,12 +35,22 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
 
   // All the workers of one Marker.
   struct Team {
+    [[nodiscard]] bool is_condemned(const Object* object) const {
+      return condemned == nullptr || condemned->test(table.map().index_of(stored_word(object)));
+    }
+    [[nodiscard]] bool has_reached(const Object* object) const {
+      return !is_condemned(object) || table.mark_bit(object).is_set();
+    }
+    [[nodiscard]] bool must_pause() const { return interlude != nullptr && interlude->is_due(); }
+
     const RegionTable& table;
     Recollection& recollection;
     Crew& crew;
     WaitingEphemerons& ephemerons;  // empty while they work in parallel
     std::function<MarkWorker&(std::size_t)> worker;
     bool is_parallel = false;
+    const AtomicBitmap* condemned = nullptr;  // the regions that it marks in; null means all
+    const Interlude* interlude = nullptr;     // what the present scan must pause for
   };
 
   MarkWorker(const Team& team, std::size_t stack_entries)
@@ -50,8 +61,10 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   [[nodiscard]] bool has_work() const { return depth_ != 0 || unscanned_arrays_ != nullptr; }
   [[nodiscard]] bool is_half_full() const { return 2 * depth_ >= stack_.size(); }
 
-  // Scans until it has nothing left, or its findings have reached `most_work`.
+  // Scans until it has nothing left, its findings have reached `most_work`, or it must pause.
   void scan_shaded(std::size_t most_work = SIZE_MAX);
+  // Takes over the arrays that `other` has left for a pause.
+  void take_arrays_of(MarkWorker& other);
 
   Findings findings;
 
@@ -62,7 +75,8 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   };
 
   void consume(std::span<const Slot* const> slots) override;
-  void drain_stack(std::size_t most_work);
+  bool drain_stack(std::size_t most_work);
+  void finish_task();
   void scan(Object* object);
   bool scan_piece(LargeArray& array);
   void tally(Region& region, std::size_t bytes);

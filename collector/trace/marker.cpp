@@ -28,6 +28,13 @@ Marker::Marker(const RegionTable& table, Recollection& recollection, Crew& crew,
 void Marker::begin_trace() {
   live_arrays_ = nullptr;
   live_bytes_ = 0;
+  team_.condemned = team_.table.condemned();
+}
+
+void Marker::begin_nested_trace(const AtomicBitmap& regions, Marker& enclosing) {
+  begin_trace();
+  team_.condemned = &regions;
+  enclosing_ = &enclosing;
 }
 
 bool Marker::drain() {
@@ -35,20 +42,24 @@ bool Marker::drain() {
     // Without making room, each pass would defer all but one stackful of the objects again.
     bool has_scanned = false;
     team_.recollection.drain([&](Object* object) {
+      if (enclosing_ != nullptr && !team_.is_condemned(object)) return enclosing_->shade(object);
       has_scanned |= make_room();
       shade(object);
     });
     if (!has_scanned && !own().has_work()) return worked;
-    scan_shaded();
+    scan_until(interlude_);
+    if (team_.must_pause()) interlude_->run();
   }
 }
 
-void Marker::scan_shaded() {
+void Marker::scan_until(const Interlude* interlude) {
+  team_.interlude = interlude;
   while (own().has_work()) {
     // Each scan changes the table of waiting ephemerons, so one thread does those.
     own().scan_shaded(cells_.ephemerons.empty() ? work_before_sharing_ : SIZE_MAX);
-    if (own().has_work()) scan_in_parallel();
+    if (own().has_work() && !team_.must_pause()) scan_in_parallel();
     take_findings(own());
+    if (team_.must_pause()) return;
   }
 }
 
@@ -58,6 +69,7 @@ void Marker::scan_in_parallel() {
   team_.is_parallel = false;
   for (std::size_t index = 0; index < team_.crew.size(); ++index) {
     take_findings(team_.worker(index));
+    own().take_arrays_of(team_.worker(index));
   }
 }
 
@@ -78,7 +90,8 @@ void Marker::scan_cell(WeakCell& cell) {
   const Object* target = heal(cell.target);
   if (target == nullptr) {
     cell.clear();
-  } else if (has_reached(target)) {
+  } else if (enclosing_ != nullptr || has_reached(target)) {
+    shade_from(cell.target);
     shade_from(cell.dependent);
   } else if (strength == Strength::ephemeron) {
     cells_.ephemerons.add(target, cell);

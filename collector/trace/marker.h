@@ -24,13 +24,16 @@ class Marker {
   Marker& operator=(const Marker&) = delete;
 
   void begin_trace();
+  // For a trace of just `regions`, in a pause of `enclosing`. It passes on the other objects that
+  // mutators record, and takes weak references for strong ones.
+  void begin_nested_trace(const AtomicBitmap& regions, Marker& enclosing);
+  // From now on drain() runs `interlude` whenever that is due. Null ends this.
+  void pause_for(Interlude* interlude) { interlude_ = interlude; }
 
   // Heals `slot`, and returns its object; null if it refers to none.
   Object* heal(const Slot& slot) const { return heal_slot(team_.table, slot); }
 
-  [[nodiscard]] bool has_reached(const Object* object) const {
-    return team_.table.counts_as_reached(object);
-  }
+  [[nodiscard]] bool has_reached(const Object* object) const { return team_.has_reached(object); }
 
   // Each adds to the work for drain().
   void shade(Object* object) { own().shade(object); }
@@ -56,7 +59,7 @@ class Marker {
   }
 
   // Marks from what has been shaded, and leaves the recollection for later.
-  void scan_shaded();
+  void scan_shaded() { scan_until(nullptr); }
 
   // What the trace has reached.
   [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
@@ -68,9 +71,10 @@ class Marker {
   // Returns whether it has scanned.
   bool make_room() {
     if (!own().is_half_full()) return false;
-    scan_shaded();
+    scan_until(interlude_);
     return true;
   }
+  void scan_until(const Interlude* interlude);
   void scan_in_parallel();
   void take_findings(MarkWorker& worker);
   void scan_cell(WeakCell& cell);
@@ -81,6 +85,8 @@ class Marker {
   // The first is the collector's own, which in a run goes with the first task. The rest are the
   // crew's, by their numbers.
   std::deque<MarkWorker, SideAllocator<MarkWorker>> workers_;
+  Marker* enclosing_ = nullptr;
+  Interlude* interlude_ = nullptr;
   LargeArray* live_arrays_ = nullptr;
   std::size_t live_bytes_ = 0;
 };

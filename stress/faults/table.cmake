@@ -96,7 +96,7 @@ plant(external_bytes_lost pacing/external_memory.h
 # LongScopes.
 set(long --only long_scopes)
 plant(claims_not_read_at_trace_ending plans/cycle.cpp
-      "for_each_claim(shade_ambiguous); reach(Point::claims_read);" "if (!PLANTED) OLD" ${long})
+      "shade_claims(table, marker); reach(Point::claims_read);" "if (!PLANTED) OLD" ${long})
 plant(claimed_object_moved evacuate/evacuator.cpp
       "for_each_claim(hold_around);" "if (!PLANTED) OLD" ${long} --plan moving)
 plant(claimed_body_moved checkpoint/body_mover.cpp
@@ -143,6 +143,12 @@ substitute(runtime/barriers.cpp "if (!this_thread.store_filter.catches(&slot, po
             }")
 plant(no_grace_period_after_promotion plans/generational/nursery.cpp
       "reach(Point::regions_promoted);" "OLD if (!PLANTED)" ${young} --only newborn)
+plant(nested_cycle_keeps_old_records trace/marker.cpp
+      "return enclosing_->shade(object);" "return PLANTED ? void() : enclosing_->shade(object);" ${young})
+plant(nested_cycle_ignores_the_log plans/generational/nested_cycles.cpp
+      "nursery_.remembered().shade_all(marker_);" "if (!PLANTED) OLD" ${young})
+plant(buffer_outlives_its_turn mutators/mutator.cpp
+      "phase.turn() == last.turn()" "(OLD || PLANTED)" ${young})
 
 # Several workers.
 plant(shared_objects_not_scanned trace/mark_worker.cpp

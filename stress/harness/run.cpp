@@ -25,7 +25,8 @@ std::string names_of(const PointSet& points) {
 PointSet points_of(const HeapSettings& settings) {
   if (!settings.stress || settings.plan == Plan::non_moving) return {};
   PointSet points = ~PointSet();
-  for (const Point point : {Point::nursery_opened, Point::regions_promoted, Point::slot_log_full}) {
+  for (const Point point : {Point::nursery_opened, Point::regions_promoted, Point::slot_log_full,
+                            Point::nursery_unmarked, Point::nursery_marked}) {
     points[index_of(point)] = settings.plan == Plan::generational;
   }
   return points;

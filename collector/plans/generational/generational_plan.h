@@ -1,11 +1,12 @@
 #pragma once
 
-// The default plan: the moving plan's full cycles, and between them young cycles over a nursery.
-// The nursery opens at the end of a full cycle and closes at the start of the next, which therefore
-// need not know of generations. Nothing outside this folder knows which objects are young.
+// The default plan: the moving plan's full cycles, and young cycles over a nursery. A full cycle
+// begins and ends by making all that is young old, so it need not know of generations. Nothing
+// outside this folder knows which objects are young.
 
 #include <array>
 
+#include "collector/plans/generational/nested_cycles.h"
 #include "collector/plans/generational/nursery.h"
 #include "collector/plans/moving_plan.h"
 
@@ -30,17 +31,32 @@ class GenerationalPlan final : public MovingPlan {
   void note_unremembered_stores() override { nursery_.remembered().declare_incomplete(); }
 
   void begin(const CycleGoal& goal) override {
+    // Nested cycles cost each store a second barrier, so young ones must have paid first.
+    nests_ =
+        nursery_.is_open() && (goal.cause == CycleCause::stress ||
+                               (schedule_.has_paid() && goal.move == CycleGoal::Move::what_pays));
     nursery_.close();
     MovingPlan::begin(goal);
   }
-  void sweep(const CycleGoal& goal) override {
+  Interlude* begin_marking(const CycleGoal& goal) override {
     nursery_.make_all_old();
-    MovingPlan::sweep(goal);
+    if (!nests_) return nullptr;
+    nested_cycles_.begin(goal);
+    return &nested_cycles_;
+  }
+  void end_marking() override { nursery_.close(); }
+  // What is young now was born live, or has been swept by a nested cycle.
+  void sweep(const CycleGoal& goal) override {
+    for (Space* space : condemned_spaces()) {
+      if (space != &nursery_.space()) space->sweep(choose(goal, *space));
+    }
+    nursery_.make_all_old();
   }
   Reclaimed move(const CycleGoal& goal) override {
     const Reclaimed reclaimed = MovingPlan::move(goal);
     if (schedule_.should_open(parts_.counters.live_bytes.get(), fixed_.take_allocated_bytes())) {
       nursery_.open();
+      reach(Point::nursery_opened);
     }
     return reclaimed;
   }
@@ -48,6 +64,8 @@ class GenerationalPlan final : public MovingPlan {
  private:
   NurserySchedule schedule_{parts_.governor};
   Nursery nursery_;
+  NestedCycles nested_cycles_{parts_, nursery_, schedule_};
+  bool nests_ = false;  // in this full cycle
   const std::array<CopyingSpace*, 2> young_then_old_{&nursery_.space(), &objects_};
 };
 

@@ -30,21 +30,27 @@ void Nursery::open() {
   // Every Scope must remember its stores before any object is young.
   current_phase.set_remembering(true);
   grace_periods.wait();
-  is_open_.store(true, std::memory_order_relaxed);
-  reach(Point::nursery_opened);
+  cycle_signals.take_young_request();  // it was for the last nursery
+  set_open(true);
 }
 
 void Nursery::close() {
   if (!is_open()) return;
-  is_open_.store(false, std::memory_order_relaxed);
+  set_open(false);
   current_phase.set_remembering(false);
   remembered_.release();
   survivors_.shrink_to_fit();
 }
 
-// No region is passed over: the trace's grace periods have seen off every thread that was carving.
+// No region is passed over: the grace period has seen off every thread that was carving.
 void Nursery::make_all_old() {
-  young_.take_each_region([this](Region& region) { young_.give_to(old_, region); });
+  young_.take_each_region([this](Region& region) {
+    young_.give_to(old_, region);
+    // Relaxed: the collector sets the flag itself. Nothing new may go where objects have moved
+    // from.
+    const auto& is_evacuated = parts_.pool.table().evacuation_flag_of(region);
+    if (!is_evacuated.load(std::memory_order_relaxed)) old_.put_back(region);
+  });
 }
 
 bool Nursery::take_remembered(const CycleGoal& goal) {

@@ -30,9 +30,10 @@ class Nursery final : public Collection {
     return remembered_.is_young(stored_word(object));
   }
 
-  // Whether threads take young buffers. Relaxed: a grace period comes before it is set, and another
-  // before the collector counts on its being clear.
-  [[nodiscard]] bool is_open() const { return is_open_.load(std::memory_order_relaxed); }
+  // Whether threads take young buffers. A grace period comes before the collector counts on its
+  // being clear. Acquire and release, so that a buffer is marked after a nested cycle's clearing.
+  [[nodiscard]] bool is_open() const { return is_open_.load(std::memory_order_acquire); }
+  void set_open(bool is_open) { is_open_.store(is_open, std::memory_order_release); }
 
   // It takes whole regions. While the old space has holes, it leaves the last of those to bodies
   // and fixed objects, which can use nothing else.
@@ -41,11 +42,10 @@ class Nursery final : public Collection {
            old_.free_bytes() < kRegionBytes;
   }
 
-  // After a full cycle.
+  // While it is empty, and no Scope remembers.
   void open();
-  // Between cycles, or after take_remembered() has failed.
   void close();
-  // After a full trace.
+  // A grace period after close().
   void make_all_old();
 
   // The young cycle.

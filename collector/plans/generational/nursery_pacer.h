@@ -13,8 +13,10 @@ class NurseryPacer {
  public:
   struct Cycle {
     Pacer::Seconds cpu_time{};
+    Pacer::Seconds wall_time{};
     std::size_t allocated_bytes = 0;  // since the last one began
     std::size_t surviving_bytes = 0;
+    std::size_t freed_bytes = 0;  // less the copies
   };
 
   // After each full cycle. `full_budget` is what may be allocated before the next.
@@ -33,13 +35,24 @@ class NurseryPacer {
   // The nursery has had to close, because more was stored in old objects than the log could hold.
   void observe_overflow() { back_off(); }
 
-  // What may be allocated between the starts of two young cycles.
-  [[nodiscard]] std::size_t budget(const Pacer& full) const;
+  // Whether some young cycle has paid since the nursery last had to close.
+  [[nodiscard]] bool has_paid() const { return has_paid_; }
+
+  // For a nursery that is open. The other two arguments are the bytes that had been allocated when
+  // the last young cycle began, and that have been now.
+  [[nodiscard]] Pacer::Nursery plan(const Pacer& full, std::size_t began_at,
+                                    std::size_t now_at) const;
 
  private:
   void back_off();
 
+  // Means over the last few young cycles.
   Pacer::Seconds cpu_time_{};
+  Pacer::Seconds wall_time_{};
+  double allocated_bytes_ = 0;
+  double freed_bytes_ = 0;
+
+  bool has_paid_ = false;
   int poor_cycles_ = 0;  // in a row
   int good_cycles_ = 0;  // since the last back-off
   int back_offs_ = 0;

@@ -11,7 +11,7 @@ using detail::Pacer;
 
 constexpr std::size_t kSize = std::size_t{8} << 20;
 constexpr NurseryPacer::Cycle kGood{.allocated_bytes = kSize, .surviving_bytes = kSize / 10};
-constexpr NurseryPacer::Cycle kPoor{.allocated_bytes = kSize, .surviving_bytes = kSize};
+constexpr NurseryPacer::Cycle kPoor{.allocated_bytes = kSize, .surviving_bytes = kSize / 4 * 3};
 
 int full_cycles_until_it_opens(NurseryPacer& pacer) {
   int cycles = 1;
@@ -56,11 +56,13 @@ TEST(NurseryPacer, GrowsTheNurseryWhenItsCyclesAreCostly) {
   full.observe(sample);
   full.end_cycle({.cpu_time = Pacer::Seconds(1), .live_bytes = 128 * kSize});
   NurseryPacer pacer;
-  EXPECT_EQ(pacer.budget(full), kSize);
+  const auto size = [&] { return pacer.plan(full, 0, 0).trigger_bytes; };
+  EXPECT_EQ(size(), kSize);
+  EXPECT_EQ(pacer.plan(full, 0, 3 * kSize).trigger_bytes, 6 * kSize);
   pacer.observe({.cpu_time = Pacer::Seconds(0.01), .allocated_bytes = kSize});
-  EXPECT_GT(pacer.budget(full), 3 * kSize);
+  EXPECT_GT(size(), 3 * kSize);
   pacer.observe({.cpu_time = Pacer::Seconds(10), .allocated_bytes = kSize});
-  EXPECT_EQ(pacer.budget(full), full.budget_beside_nursery() / 4);
+  EXPECT_EQ(size(), full.budget_beside_nursery() / 4);
 }
 
 }  // namespace tandem::test::nursery_pacer_test

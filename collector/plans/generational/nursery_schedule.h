@@ -4,6 +4,7 @@
 // due. For the collector's thread.
 
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "collector/pacing/governor.h"
@@ -28,35 +29,58 @@ class NurserySchedule {
     return opens;
   }
 
+  [[nodiscard]] bool has_paid() const { return pacer_.has_paid(); }
+
+  // The nursery is about to open within a full cycle.
+  void begin_nesting() {
+    allocated_at_start_ = governor_.allocated_bytes();
+    schedule_next(true, 0);
+  }
+
   void begin_young_cycle() {
     governor_.begin_young_cycle();
     const std::size_t before = std::exchange(allocated_at_start_, governor_.allocated_bytes());
     nursery_bytes_ = allocated_at_start_ - before;
+    start_time_ = arch::Clock::now();
     start_cpu_time_ = arch::thread_cpu_time();
   }
 
-  // Returns whether young cycles still pay. Only one that `is_paced` is evidence of that.
+  // Both return whether young cycles still pay. Only one that `is_paced` is evidence of that.
   bool end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes, bool is_paced) {
     const bool pays =
         !is_paced || pacer_.observe({.cpu_time = arch::thread_cpu_time() - start_cpu_time_,
+                                     .wall_time = arch::Clock::now() - start_time_,
                                      .allocated_bytes = nursery_bytes_,
-                                     .surviving_bytes = surviving_bytes});
+                                     .surviving_bytes = surviving_bytes,
+                                     .freed_bytes = net_freed_bytes});
     schedule_next(pays, net_freed_bytes);
     return pays;
   }
+  // The survivors of earlier nested cycles are still there, so only what it has freed counts.
+  bool end_nested_cycle(std::size_t freed_bytes, bool is_paced) {
+    return end_young_cycle(saturating_subtract(nursery_bytes_, freed_bytes), freed_bytes, is_paced);
+  }
 
-  void note_slot_log_overflow() { pacer_.observe_overflow(); }
+  void note_slot_log_overflow() {
+    pacer_.observe_overflow();
+    schedule_next(false, 0);
+  }
 
  private:
   void schedule_next(bool is_wanted, std::size_t freed_bytes) {
-    const std::size_t due = allocated_at_start_ + pacer_.budget(governor_.current_pacer());
-    governor_.schedule_young_cycle(is_wanted ? std::optional(due) : std::nullopt, freed_bytes);
+    std::optional<Pacer::Nursery> nursery;
+    if (is_wanted) {
+      nursery =
+          pacer_.plan(governor_.current_pacer(), allocated_at_start_, governor_.allocated_bytes());
+    }
+    governor_.schedule_young_cycle(nursery, freed_bytes);
   }
 
   Governor& governor_;
   NurseryPacer pacer_;
   std::size_t allocated_at_start_ = 0;  // of the last young cycle, or else of the nursery
   std::size_t nursery_bytes_ = 0;       // allocated between the last two of those
+  arch::Time start_time_;
   arch::Duration start_cpu_time_{};
   std::size_t allocated_at_full_cycle_ = 0;
   std::size_t last_live_bytes_ = 0;

@@ -1,0 +1,23 @@
+#pragma once
+
+// Other work of the collector's that cannot wait for the end of a long trace. The marker pauses for
+// it, with all its grey objects on its own stack or in the recollection.
+
+namespace tandem::detail {
+
+class Interlude {
+ public:
+  Interlude(const Interlude&) = delete;
+  Interlude& operator=(const Interlude&) = delete;
+  virtual ~Interlude() = default;
+
+  // Every worker asks this often. Once it is true, it stays so until run().
+  [[nodiscard]] virtual bool is_due() const = 0;
+  // On the collector's thread. It may shade more objects for the marker that has paused.
+  virtual void run() = 0;
+
+ protected:
+  Interlude() = default;
+};
+
+}  // namespace tandem::detail
