@@ -295,10 +295,10 @@ TEST_P(Simulation, AStoppedProcessIsNoStall) {
 }
 
 TEST_P(Simulation, AProgramThatOutrunsFullCyclesGetsItsNursery) {
-  SimulatedService service({.rate = 3e9, .young_death_share = 0.999}, GetParam());
+  SimulatedService service({.threads = 4, .rate = 9e9, .young_death_share = 0.999}, GetParam());
   service.run(2);
   const auto figures = service.run(4);
-  EXPECT_GT(figures.rate, 2.8e9);
+  EXPECT_GT(figures.rate, 8.4e9);
   EXPECT_LE(figures.cycles, 2U);
 }
 

@@ -38,9 +38,12 @@ namespace {
 }
 
 StoreFilter store_filter_for(Phase phase) {
-  if (!phase.remembers()) return phase.records() ? StoreFilter{} : RegionAges::no_store();
-  const RegionAges& ages = Runtime::current().parts.pool.table().ages();
-  return phase.records() ? ages.young_in_any() : ages.young_in_old();
+  const RegionTable& table = Runtime::current().parts.pool.table();
+  if (!phase.records())
+    return phase.remembers() ? table.ages().young_in_old() : RegionAges::no_store();
+  // A full trace must hear of old objects too, even if it has a nursery.
+  return phase.remembers() && table.condemned() != nullptr ? table.ages().young_in_any()
+                                                           : StoreFilter{};
 }
 
 // In a section. If there is no Heap it leaves that and returns false, as do the functions below.

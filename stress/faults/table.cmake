@@ -108,7 +108,7 @@ set(young --plan generational)
 plant(unremembered_old_to_young_store runtime/barriers.cpp
       "mutator.slot_stream.front() = &slot;" "if (!PLANTED) OLD" ${young})
 plant(young_trace_filters_by_slot runtime/scope_entry.cpp
-      "ages.young_in_any()" "PLANTED ? ages.young_in_old() : OLD" ${young})
+      "table.ages().young_in_any()" "PLANTED ? table.ages().young_in_old() : OLD" ${young})
 plant(promoted_region_not_old spaces/space.cpp
       "heir.adopt(region);"
       "OLD if (PLANTED) table_.ages().set(table_.memory(region).data(), true);" ${young})
@@ -147,6 +147,8 @@ plant(nested_cycle_keeps_old_records trace/marker.cpp
       "return enclosing_->shade(object);" "return PLANTED ? void() : enclosing_->shade(object);" ${young})
 plant(nested_cycle_ignores_the_log plans/generational/nested_cycles.cpp
       "nursery_.remembered().shade_all(marker_);" "if (!PLANTED) OLD" ${young})
+plant(full_trace_hears_only_of_young_objects runtime/scope_entry.cpp
+      "table.condemned() != nullptr" "(OLD || PLANTED)" ${young})
 plant(buffer_outlives_its_turn mutators/mutator.cpp
       "phase.turn() == last.turn()" "(OLD || PLANTED)" ${young})
 

@@ -48,7 +48,8 @@ void Nursery::make_all_old() {
     young_.give_to(old_, region);
     // Relaxed: the collector sets the flag itself. Nothing new may go where objects have moved
     // from.
-    const auto& is_evacuated = parts_.pool.table().evacuation_flag_of(region);
+    const auto& is_evacuated =
+        evacuation_flag(stored_word(parts_.pool.table().memory(region).data()));
     if (!is_evacuated.load(std::memory_order_relaxed)) old_.put_back(region);
   });
 }
