@@ -22,6 +22,7 @@ constexpr double kQuietCpuShare = 0.05;
 constexpr Pacer::Seconds kRiseTime = 10ms;
 constexpr Pacer::Seconds kFallTime = 200ms;
 constexpr Pacer::Seconds kMemoryOfLargeScopes = 10s;
+constexpr Pacer::Seconds kMemoryOfPeak = 60s;
 
 // A longer gap between samples means that the process was stopped, which is nobody's stall.
 constexpr Pacer::Seconds kLongestGap = 100ms;
@@ -50,12 +51,20 @@ void Pacer::observe(const Sample& sample) {
   const Sample last = std::exchange(now_, sample);
   const Seconds interval = std::max<Seconds>(sample.now - last.now, 1ns);
   const auto bytes = static_cast<double>(sample.allocated_bytes - last.allocated_bytes);
-  const double rate = bytes / interval.count();
-  const auto follow = [&](double& estimate, Seconds response) {
-    estimate += (rate - estimate) * -std::expm1(-interval / response);
+  const auto follow = [&](double& estimate, double amount, Seconds rise_time) {
+    const double rate = amount / interval.count();
+    estimate +=
+        (rate - estimate) * -std::expm1(-interval / (rate > estimate ? rise_time : kFallTime));
   };
-  follow(bytes_per_second_, rate > bytes_per_second_ ? kRiseTime : kFallTime);
-  follow(mean_bytes_per_second_, kFallTime);
+  follow(bytes_per_second_, bytes, kRiseTime);
+  follow(mean_bytes_per_second_, bytes, kFallTime);
+
+  // A peak is forgotten slowly, or as soon as its memory is given back.
+  const double earlier_peak =
+      std::min(peak_used_bytes_ * std::exp(-interval / kMemoryOfPeak),
+               static_cast<double>(last.used_bytes + allocated_in(kKeepAhead)));
+  peak_used_bytes_ = std::max(earlier_peak, static_cast<double>(sample.used_bytes));
+  follow(growth_per_second_, peak_used_bytes_ - earlier_peak, kFallTime);
 
   const double fading = std::exp(-interval / kMemoryOfLargeScopes);
   const auto scope = static_cast<double>(sample.largest_scope_bytes);
@@ -154,8 +163,8 @@ std::size_t Pacer::allowance(std::size_t live_bytes) const {
   if (settings_.growth_percent != 0) {
     return std::max(live_bytes / 100 * settings_.growth_percent, 4 * kMegabyte);
   }
-  return std::clamp(allocation_worth(last_.cpu_time), std::max(live_bytes / 10, 8 * kMegabyte),
-                    std::max(2 * live_bytes, 64 * kMegabyte));
+  return std::max(std::clamp(allocation_worth(last_.cpu_time), live_bytes / 10, 2 * live_bytes),
+                  8 * kMegabyte);
 }
 
 std::size_t Pacer::room() const {
@@ -257,8 +266,10 @@ Pacer::Decisions Pacer::decide() const {
   next.external_trigger_bytes = start_.external_added_bytes + external_budget;
   next.external_limit_bytes = live_external_bytes_ + std::max(room(), 2 * external_budget);
 
-  next.ready_floor = std::min(std::clamp(allocated_in(kCommitAhead), 4 * kMegabyte, 64 * kMegabyte),
-                              now_.capacity_bytes / 8);
+  // Below its recent peak, the heap allocates from what its cycles have freed.
+  const std::size_t growth = whole(growth_per_second_ * kCommitAhead.count());
+  next.ready_floor =
+      std::min(std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte), now_.capacity_bytes / 8);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway;
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),

@@ -118,9 +118,11 @@ class Pacer {
   Sample now_;
   double bytes_per_second_ = 0;  // leans towards the peaks
   double mean_bytes_per_second_ = 0;
-  double largest_scope_ = 0;    // lately
-  double recurring_scope_ = 0;  // the largest that has been seen twice
-  Seconds collector_rest_{};    // with no progress
+  double peak_used_bytes_ = 0;    // lately
+  double growth_per_second_ = 0;  // of that
+  double largest_scope_ = 0;      // lately
+  double recurring_scope_ = 0;    // the largest that has been seen twice
+  Seconds collector_rest_{};      // with no progress
   Seconds destructors_rest_{};
 
   // Of the full cycle that is running, or else of the last.

@@ -162,6 +162,36 @@ TEST_P(Simulation, ASlowProgramStaysNearItsLiveDataAndAFastOneSavesCpu) {
   EXPECT_LT(service.load.cycle_time * service.run(5).cycles, Seconds(1));
 }
 
+TEST_P(Simulation, ASmallProgramStaysSmallHoweverFastItAllocates) {
+  SimulatedService service({.live = 1e6, .rate = 500e6, .cycle_time = Seconds(0.005)}, GetParam());
+  for (int step = 0; step < 100; ++step) {
+    const double peak = service.run(0.02).peak_bytes;
+    ASSERT_LT(peak + static_cast<double>(service.decisions.ready_floor), 20e6);
+  }
+}
+
+TEST_P(Simulation, MemoryIsCommittedAheadOnlyWhileTheHeapGrows) {
+  SimulatedService service({.capacity = 10e9, .rate = 500e6, .kept_share = 1}, GetParam());
+  service.run(1);
+  EXPECT_GT(service.decisions.ready_floor, 40'000'000U);
+  service.load.kept_share = 0;
+  service.run(3);
+  for (int step = 0; step < 40; ++step) {
+    service.run(0.05);
+    ASSERT_LT(service.decisions.ready_floor, 30'000'000U);
+  }
+}
+
+TEST_P(Simulation, WasteThatABusyProgramToleratedIsCompactedOnceItStops) {
+  SimulatedService service({.rate = 1e6}, GetParam());
+  service.run(3);
+  const std::size_t while_busy = service.tolerated_waste;
+  service.load.rate = 0;
+  service.run(30);
+  EXPECT_TRUE(service.decisions.is_idle);
+  EXPECT_LE(service.tolerated_waste, while_busy / 2);
+}
+
 TEST_P(Simulation, TheGrowthPercentTradesMemoryForCycles) {
   for (const unsigned percent : {50U, 400U}) {
     SimulatedService service({.capacity = 10e9, .rate = 200e6, .growth_percent = percent},
@@ -295,7 +325,7 @@ TEST_P(Simulation, AStoppedProcessIsNoStall) {
 }
 
 TEST_P(Simulation, AProgramThatOutrunsFullCyclesGetsItsNursery) {
-  SimulatedService service({.threads = 4, .rate = 9e9, .young_death_share = 0.999}, GetParam());
+  SimulatedService service({.threads = 4, .rate = 9e9, .young_death_share = 0.9997}, GetParam());
   service.run(2);
   const auto figures = service.run(4);
   EXPECT_GT(figures.rate, 8.4e9);

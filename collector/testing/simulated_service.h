@@ -129,6 +129,7 @@ class SimulatedService {
 
   Load load;
   detail::Pacer::Decisions decisions;
+  std::size_t tolerated_waste = 0;  // by the last sweep
 
  private:
   struct Thread {
@@ -276,6 +277,7 @@ class SimulatedService {
     waste_ -= copied;
     evacuated_ = 2 * copied;
     pacer_.observe(sample());
+    tolerated_waste = pacer_.tolerate_waste(whole(live));
     pacer_.note_sweep(whole(live));
     publish();
     ledger_.restart_pace();
