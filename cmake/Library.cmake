@@ -4,6 +4,9 @@
 pkg_check_modules(TANDEM_URCU REQUIRED IMPORTED_TARGET liburcu-memb)
 pkg_check_modules(TANDEM_TBB REQUIRED IMPORTED_TARGET tbb>=2021.5)
 pkg_check_modules(TANDEM_ZLIB REQUIRED IMPORTED_TARGET zlib)
+# These two are headers alone.
+find_path(TANDEM_JSON_HEADERS nlohmann/json.hpp REQUIRED)
+find_path(TANDEM_PROTOZERO_HEADERS protozero/pbf_builder.hpp REQUIRED)
 
 file(GLOB_RECURSE TANDEM_SOURCES CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/arch/*.cpp ${PROJECT_SOURCE_DIR}/collector/*.cpp)
@@ -45,6 +48,10 @@ function(tandem_add_objects name)
     set_source_files_properties(${crew} PROPERTIES
                                 COMPILE_DEFINITIONS TBB_PREVIEW_TASK_GROUP_EXTENSIONS=1)
   endif()
+  # The libraries for reports are slow to compile, and their speed matters little.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/collector/telemetry/formats.cpp
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O0;-g1")
+  target_include_directories(${name} SYSTEM PRIVATE ${TANDEM_JSON_HEADERS} ${TANDEM_PROTOZERO_HEADERS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt

@@ -1,12 +1,15 @@
 #pragma once
 
-// Keeps plug-ins loaded while a report reads a name that may lie in one of them.
+// What the dynamic loader has mapped, for reports. Plug-ins come and go, so all of this takes the
+// loader's lock.
 
 #include <link.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
 namespace tandem::detail::arch {
 
@@ -42,5 +45,20 @@ inline std::size_t loaded_bytes_from(const void* address) {
       &result);
   return result.bytes;
 }
+
+// An executable segment, in whole pages.
+struct LoadedCode {
+  std::uintptr_t start;
+  std::uintptr_t end;
+  std::uintptr_t file_offset;
+  std::string file;
+  std::string build_id;  // in hexadecimal; empty if the file has none
+};
+
+// The program's comes first.
+std::vector<LoadedCode> loaded_code();
+
+// A string literal of the program or of a library. Empty if nothing is loaded there any more.
+std::string literal_if_loaded(const char* literal);
 
 }  // namespace tandem::detail::arch

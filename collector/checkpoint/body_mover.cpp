@@ -9,6 +9,7 @@
 #include "collector/mutators/claims.h"
 #include "collector/mutators/grace_periods.h"
 #include "collector/mutators/handle_pool.h"
+#include "collector/telemetry/flight_recorder.h"
 #include "collector/telemetry/points.h"
 
 namespace tandem::detail {
@@ -23,6 +24,15 @@ constexpr std::size_t kSmallestBatchBytes = std::size_t{4} << 20;
 constexpr std::size_t kMostBriefBatches = 12;
 
 constexpr std::size_t kLinesOfWorker = (std::size_t{1} << 20) / kCopyLineBytes;
+
+// A cycle may move thousands of smaller bodies, which would crowd all else out of the record.
+constexpr std::size_t kSmallestTracedCopy = std::size_t{1} << 20;
+
+TracedSpan span_of_copy(const Checkpoint& checkpoint) {
+  const std::size_t bytes = checkpoint.array.body_bytes();
+  if (bytes < kSmallestTracedCopy) return {};
+  return TracedSpan({TraceEvent::Kind::large_copy, "large copy", nullptr, bytes});
+}
 
 }  // namespace
 
@@ -162,6 +172,7 @@ bool BodyMover::move_batch(const Bodies& bodies, Patience patience) {
   for (Checkpoint& checkpoint : batch_) {
     sanitizer::release(&checkpoint.array.forwarding);  // for the writes from before the tag
     const bool is_pinned = checkpoint.gate.read().is_spoiled();
+    TracedSpan span = span_of_copy(checkpoint);
     if (!is_pinned) share_first_copy(checkpoint);
     if (BodyCopy(checkpoint, naps).run()) {
       reach(Point::gate_closed);
@@ -171,6 +182,7 @@ bool BodyMover::move_batch(const Bodies& bodies, Patience patience) {
     } else {
       checkpoint.array.forwarding.untag();
       counters_.spoiled_copies.add();
+      span.describe(is_pinned ? "pinned" : "given up", checkpoint.array.body_bytes());
       all_finished = all_finished && is_pinned;
     }
   }
@@ -200,6 +212,7 @@ BodyMover::Snapshot BodyMover::snapshot(LargeArray& source, LargeArray& copy) {
   reach(Point::body_tagged);
 
   auto naps = static_cast<std::size_t>(Patience::lasting);
+  const TracedSpan span({TraceEvent::Kind::large_copy, "snapshot", nullptr, source.body_bytes()});
   const bool is_taken = BodyCopy(checkpoint, naps, BodyCopy::Purpose::snapshot).run();
   source.forwarding.untag();
   grace_periods.wait();

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@
 #include "collector/support/counter.h"
 
 namespace tandem::detail {
+
+class TracedSpan;
+struct Mutator;
 
 class GracePeriods {
  public:
@@ -50,13 +54,23 @@ class GracePeriods {
   // Each thread whose Scope opened while sequence() was at least `from` and below `until`.
   [[nodiscard]] std::vector<Straggler> stragglers(std::uint64_t from, std::uint64_t until) const;
 
+  // For the pager: tells the flight recorder of a Scope that the present grace period awaits.
+  void note_holder();
+
  private:
+  void set_span(TracedSpan* span);
+  void note_holder(const Mutator& mutator, std::uint64_t sequence);
+  void note_only_holder();
+
   // Returns false if membarrier is refused.
   bool watch_stamps();
 
   // Relaxed: reports need no order, and watch_stamps() has its fences.
   Counter sequence_;
   std::atomic<arch::Time> waiting_since_{arch::Time::max()};
+
+  std::mutex span_mutex_;       // no mutator takes it
+  TracedSpan* span_ = nullptr;  // the present grace period's
 };
 
 extern constinit GracePeriods grace_periods;

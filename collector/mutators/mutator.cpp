@@ -124,11 +124,13 @@ void latch_phase(Mutator& mutator, Phase phase) {
   // The thread's buffers have the last era's colour, so it drops them (invariant
   // one-colour-buffers). A sweep finds their unused memory without asking the thread.
   this_thread.cursor = this_thread.floor = mutator.buffer_cursor = mutator.buffer_end = 0;
+  mutator.sampler.drop_buffer();
   mutator.holes = {};
   mutator.slot_stream = {};
   mutator.slot_entries_taken = 0;
   if (eras == 0) return;
   mutator.cell_caches = {};
+  mutator.sampler.drop_cells();
   mutator.stream = nullptr;
   // Eras that it slept through count too, or each short waking would take a busy thread's buffer.
   mutator.buffer_bytes >>= 2 * std::min<std::uint64_t>(eras, 16);

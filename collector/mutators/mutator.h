@@ -18,6 +18,7 @@
 #include "collector/mutators/execution_stream.h"
 #include "collector/mutators/handle_pool.h"
 #include "collector/mutators/phase.h"
+#include "collector/mutators/sampler.h"
 #include "collector/mutators/scope_stamp.h"
 #include "collector/support/counter.h"
 #include "collector/support/stable_table.h"
@@ -69,6 +70,7 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   std::array<HandleCache, kHandleKinds> handle_caches;
   std::array<CellCache, kSizeClasses> cell_caches;
   std::size_t slot_entries_taken;  // for slot streams, in this era
+  Sampler sampler;
 
   // The thread writes these; reports read them.
   ScopeStamp scope_sequence;

@@ -136,9 +136,11 @@ void AdmissionControl::wait(Waiter& waiter) {
   const arch::Time start = arch::Clock::now();
   const arch::Time deadline =
       start + std::min(open_control->bound_of(waiter), arch::Time::max() - start);
+  const char* cause = WaitCauses::name_of(waiter.cause).data();
   lock.unlock();
 
-  const TimedWait timed(Wait::admission);
+  TimedWait timed(Wait::admission);
+  timed.span().describe(cause);
   cpu_budget.waive();
   cycle_signals.request_sweep();
   for (arch::Time until = std::min(waiter.turn, deadline);; until = deadline) {

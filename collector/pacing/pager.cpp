@@ -88,6 +88,7 @@ void Pager::report_slow_scopes() {
   const arch::Time now = arch::Clock::now();
   const arch::Time looked_at = std::exchange(looked_at_, now);
   if (start == arch::Time::max()) return;
+  grace_periods.note_holder();
   if (start != watch_.grace_period_start) {
     watch_ = {.grace_period_start = start, .since = start, .until = grace_periods.sequence()};
   }

@@ -41,7 +41,7 @@ void check_invariants_after_trace(const RegionPool& pool) {
 // NOLINTNEXTLINE(readability-function-size): the whole cycle is to be read in one place
 std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
                                    const CycleGoal& goal) {
-  const TimedWait timed(Wait::cycle);
+  TimedWait timed(Wait::cycle);
   Marker& marker = parts.tracer.marker();
   TraceEnding& ending = parts.tracer.ending();
   WeakReferences& weak = parts.weak_references;
@@ -51,6 +51,9 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   const RegionTable& table = parts.pool.table();
   avoid_mutator_cpus();
   parts.pool.start_cycle(parts.pool.cycle() + 1);
+  timed.span().rename(is_full ? "full cycle" : "young cycle");
+  timed.span().describe(CycleCauses::name_of(goal.cause).data(), parts.pool.cycle());
+  TracedSpan step({TraceEvent::Kind::step, "begin"});
   table.condemn(is_full ? nullptr : &spaces.front()->regions());
   collection.begin(goal);
   if (is_full) parts.finalizers.let_catch_up();
@@ -70,6 +73,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   reach(Point::new_objects_live);
 
   // 3. Shade the roots.
+  step.go_on_to("roots");
   marker.begin_trace();
   if (!collection.take_remembered(goal)) return std::nullopt;
   if (is_full) finalization.mark_unlisted();
@@ -87,6 +91,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   // 4. Mark. With nothing left to mark, only a Scope that is open now can hold an unreached object,
   // and it records the object before any other thread can load it. So a grace period that brings
   // nothing new ends the trace, unless a newer Scope has locked a weak reference to such an object.
+  step.go_on_to("mark");
   for (;; ending.open()) {
     marker.drain_with([&] {
       weak.keep_soft_targets();
@@ -106,6 +111,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   if (is_full) parts.governor.note_marking(arch::Clock::now() - marking_began);
 
   // 5. Clear the weak references to what is dead, and keep the dead that have destructors.
+  step.go_on_to("end marking");
   const bool has_cleared = weak.clear();
   if (is_full) {
     // Dying objects are about to be marked, to keep them for their destructors. Wait first: a
@@ -129,12 +135,14 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   if (is_full) finalization.start_destructors();
 
   // 7. Sweep. Threads that wait for memory go on, and new objects are FromSpace for the next cycle.
+  step.go_on_to("sweep");
   collection.sweep(goal);
   if (is_full) parts.governor.note_sweep(parts.counters.live_bytes.get());
   current_phase.advance(Phase::Step::idle);
   reach(Point::swept);
 
   // 8. Move small objects (evacuate/) and the bodies of large ones (checkpoint/).
+  step.go_on_to("move");
   const Reclaimed reclaimed = collection.move(goal);
   shrink_handle_pools();
   cpu_budget.keep();

@@ -39,6 +39,7 @@ Mechanisms::Mechanisms(const Options& options)
             .huge_pages = options.huge_pages,
             .poison = options.stress,
             .ceiling_bytes = options.max_heap_ceiling_bytes}),
+      profile(options),
       crew(crew_for(options)),
       tracer(pool, counters, crew, options.stress),
       finalizers(reporter, options.executor),

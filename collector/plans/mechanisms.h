@@ -8,6 +8,7 @@
 
 #include "collector/checkpoint/body_mover.h"
 #include "collector/evacuate/evacuator.h"
+#include "collector/heap/allocation_profile.h"
 #include "collector/heap/region_pool.h"
 #include "collector/lifetime/finalization.h"
 #include "collector/lifetime/weak_references.h"
@@ -25,6 +26,7 @@ struct Mechanisms {
   Counters counters;
   Reporter reporter;
   RegionPool pool;
+  AllocationProfile profile;
   Crew crew;
   Tracer tracer;
   Evacuator evacuator{pool, counters, crew};

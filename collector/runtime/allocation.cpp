@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "collector/runtime/long_scope.h"
 #include "collector/runtime/no_room.h"
@@ -52,9 +53,9 @@ Source bodies(std::size_t bytes) {
 
 // A buffer that is born live is marked whole, and any other has no mark yet.
 bool is_buffer_of_one_colour(const RegionTable& table, const Mutator& mutator) {
-  return mutator.buffer_end == 0 ||
-         table.mark_bit(pointer_at<Object>(mutator.buffer_end - kGranuleBytes)).is_set() ==
-             (mutator.phase.colour() == Colour::live);
+  const std::uintptr_t end = std::max(mutator.buffer_end, mutator.sampler.withheld_end());
+  return end == 0 || table.mark_bit(pointer_at<Object>(end - kGranuleBytes)).is_set() ==
+                         (mutator.phase.colour() == Colour::live);
 }
 
 std::size_t next_buffer_bytes(const Runtime& runtime, const Mutator& mutator, Source source) {
@@ -76,15 +77,17 @@ void* take_cell(Mutator& mutator, std::size_t cell_bytes, std::size_t alignment)
     Object* object = space.take_huge_cell(cell_bytes, mutator.phase.colour());
     if (object == nullptr) return nullptr;
     runtime.parts.governor.note_allocation(mutator, align_up(cell_bytes, kRegionBytes), {});
+    mutator.sampler.note_large_object(object, cell_bytes);
     return object;
   }
   CellCache& cache = mutator.cell_caches[size_class];
-  if (cache.free == 0) {
+  if (cache.free != 0) return cache.take();
+  if (!mutator.sampler.restore_cells(cache, size_class)) {
     cache = space.take_cells(size_class, 2 * std::size_t{cache.bytes}, mutator.phase.colour());
     if (cache.free == 0) return nullptr;
     runtime.parts.governor.note_allocation(mutator, cache.bytes, cells(size_class));
   }
-  return cache.take();
+  return mutator.sampler.take_cell(cache, size_class);
 }
 
 // Makes `buffer` the thread's, and allocates in it. The objects of the last are no longer fresh.
@@ -96,12 +99,15 @@ void* switch_buffer(Mutator& mutator, Buffer buffer, std::size_t cell_bytes,
   this_thread.fresh_bytes = buffer.bytes();
   mutator.buffer_cursor = 0;
   Object* object = buffer.bump(cell_bytes, alignment);
-  this_thread.cursor = buffer.cursor;
+  mutator.sampler.note_new_buffer(std::exchange(this_thread.cursor, buffer.cursor), object);
   return object;
 }
 
 // The thread was charged for its holes when it took them, so this touches nothing that is shared.
 void* take_own_hole(Mutator& mutator, std::size_t cell_bytes, std::size_t alignment) {
+  if (mutator.sampler.withheld_end() != 0) [[unlikely]] {
+    if (void* object = mutator.sampler.allocate_past_limit(cell_bytes, alignment)) return object;
+  }
   const Buffer hole = mutator.holes.take(footprint_of(cell_bytes, alignment));
   return hole.empty() ? nullptr : switch_buffer(mutator, hole, cell_bytes, alignment);
 }
@@ -251,11 +257,13 @@ void* allocate_large_array(const TypeInfo& type, std::size_t length, Contents co
   return allocate_slowly(bytes, bodies(bytes), [&](Mutator& mutator) -> void* {
     void* head = take_cell(mutator, cell_bytes_for(sizeof(LargeArray)), alignof(LargeArray));
     if (head == nullptr) return nullptr;
+    mutator.sampler.forget(head);  // it is sampled with its body, if it gets one
     BodySpace& space = Runtime::current().plan->body_space();
     std::byte* body = space.allocate(head, bytes, contents, mutator.phase.colour(), Taker::mutator);
     if (body == nullptr) return nullptr;
     Runtime::current().parts.governor.note_allocation(mutator, bytes, bodies(bytes));
     write_header(head, Header(type, Header::kLargeArray));
+    mutator.sampler.note_large_object(head, cell_bytes_for(sizeof(LargeArray)) + bytes);
     return ::new (head) LargeArray(body, length);
   });
 }

@@ -241,6 +241,8 @@ void apply_environment(Options& options) {
   override_from("TANDEM_PREFAULT_BYTES", options.prefault_bytes, parse_bytes, kBytes);
   override_from("TANDEM_KEEP_RESIDENT", options.keep_resident, parse_switch, kSwitch);
   override_from("TANDEM_LOCK_MEMORY", options.lock_memory, parse_switch, kSwitch);
+  override_from("TANDEM_ALLOCATION_SAMPLE_BYTES", options.allocation_sample_bytes, parse_bytes,
+                kBytes);
 
   bool logs_cycles = options.cycle_log != nullptr;
   override_from("TANDEM_CYCLE_LOG", logs_cycles, parse_switch, kSwitch);

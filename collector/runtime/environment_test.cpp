@@ -25,6 +25,7 @@ TEST(OperatorOptions, EachHasAVariable) {
   EXPECT_EQ(with("TANDEM_COLLECTOR_REALTIME_PRIORITY", "99").collector_realtime_priority, 99);
   EXPECT_EQ(with("TANDEM_COLLECTOR_CPU_BUDGET", "0.25").collector_cpu_budget, 0.25);
   EXPECT_EQ(with("TANDEM_PREFAULT_BYTES", "3M").prefault_bytes, 3 * kMiB);
+  EXPECT_TRUE(with("TANDEM_ALLOCATION_SAMPLE_BYTES", "0").allocation_sample_bytes == 0U);
   EXPECT_TRUE(with("TANDEM_KEEP_RESIDENT", "1").keep_resident);
   EXPECT_TRUE(with("TANDEM_LOCK_MEMORY", "1").lock_memory);
   EXPECT_TRUE(with("TANDEM_CYCLE_LOG", "1").cycle_log);

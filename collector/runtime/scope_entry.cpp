@@ -150,13 +150,14 @@ void prefetch_buffer(Mutator& mutator) {
   if (this_thread.locals != nullptr) [[unlikely]] {
     LocalLink::park_all_or_lose();
   }
+  if (mutator.account.is_active) [[unlikely]] {
+    mutator.sampler.end_scope(!Runtime::current().parts.pool.keeps_poison());
+    Runtime::current().parts.governor.end_scope(mutator);
+  }
   rewind();
   Buffer{this_thread.cursor, this_thread.limit}.seal();
   prefetch_buffer(mutator);
   mutator.buffer_cursor = this_thread.cursor;
-  if (mutator.account.is_active) [[unlikely]] {
-    Runtime::current().parts.governor.end_scope(mutator);
-  }
   end_scope(mutator);
 }
 

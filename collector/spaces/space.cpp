@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "collector/heap/allocation_profile.h"
+
 namespace tandem::detail {
 
 Space::Space(RegionPool& pool, std::size_t list_count)
@@ -87,6 +89,9 @@ Object* Space::object_around(const RegionTable& table, std::uintptr_t address) {
 }
 
 void Space::end_trace() {
+  if (AllocationProfile* profile = AllocationProfile::current()) {
+    profile->follow_objects(table_, regions_, current_phase.load().era());
+  }
   for_each_region([this](const Region& region) {
     finish_trace(region);
     // The trace has healed every slot, and a grace period has seen off every thread that loaded an

@@ -51,6 +51,7 @@ class SideMemory {
 
   // Comes before the allocation. Throws NoRoomForSideMemory.
   void charge(std::size_t bytes, SideUse use = SideUse::work);
+  [[nodiscard]] bool try_charge(std::size_t bytes, SideUse use);
   void subtract(std::size_t bytes) {
     bytes_.subtract(bytes);
     held_.subtract(bytes);

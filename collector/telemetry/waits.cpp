@@ -9,6 +9,25 @@ namespace tandem::detail {
 namespace {
 
 constinit std::array<WaitHistogram, kWaitKinds> wait_histograms;
+constinit thread_local arch::Duration waited_so_far{};
+
+TraceEvent trace_event_for(Wait wait) {
+  using enum TraceEvent::Kind;
+  switch (wait) {
+    case Wait::admission: return {imposed_wait, "admission wait"};
+    case Wait::brake: return {imposed_wait, "brake wait"};
+    case Wait::commit: return {imposed_wait, "commit wait"};
+    case Wait::attach: return {imposed_wait, "attach wait"};
+    case Wait::collect: return {requested_wait, "collect wait"};
+    case Wait::compact: return {requested_wait, "compact wait"};
+    case Wait::drain: return {requested_wait, "drain wait"};
+    case Wait::errand: return {requested_wait, "errand wait"};
+    case Wait::cycle: return {cycle, "cycle"};
+    case Wait::grace_period: return {grace_period, "grace period"};
+    case Wait::budget: break;
+  }
+  return {step, "budget sleep"};
+}
 
 // A probe's name is a token, so each wait needs a site of its own.
 #define TANDEM_PROBES_OF(name)                  \
@@ -48,7 +67,8 @@ void clear_wait_histograms() {
   for (WaitHistogram& histogram : wait_histograms) histogram.clear();
 }
 
-TimedWait::TimedWait(Wait wait) noexcept : wait_(wait), start_(arch::Clock::now()) {
+TimedWait::TimedWait(Wait wait) noexcept
+    : wait_(wait), total_before_(waited_so_far), span_(trace_event_for(wait)) {
   // Committing memory waits for the kernel, and not for another thread.
   check_invariant(this_thread.scope_depth == 0 || wait == Wait::brake || wait == Wait::commit,
                   "bounded-brake");
@@ -56,9 +76,12 @@ TimedWait::TimedWait(Wait wait) noexcept : wait_(wait), start_(arch::Clock::now(
 }
 
 TimedWait::~TimedWait() {
-  const arch::Duration length = arch::Clock::now() - start_;
+  const arch::Duration length = span_.finish();
+  waited_so_far = total_before_ + length;
   histogram_of(wait_).add(length);
   fire_wait_probe(wait_, true, length.count());
 }
+
+arch::Duration TimedWait::total_of_this_thread() { return waited_so_far; }
 
 }  // namespace tandem::detail

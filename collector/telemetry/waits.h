@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "arch/linux/clock.h"
+#include "collector/telemetry/flight_recorder.h"
 
 namespace tandem::detail {
 
@@ -26,7 +27,8 @@ enum class Wait : std::uint8_t {
 };
 inline constexpr std::size_t kWaitKinds = static_cast<std::size_t>(Wait::budget) + 1;
 
-// Adds its own lifetime to a histogram, and fires a probe at each end. Lock-free, on any thread.
+// Adds its own lifetime to a histogram and to the flight recorder, and fires a probe at each end.
+// Wait-free, on any thread.
 class TimedWait {
  public:
   explicit TimedWait(Wait wait) noexcept;
@@ -34,9 +36,15 @@ class TimedWait {
   TimedWait& operator=(const TimedWait&) = delete;
   ~TimedWait();
 
+  [[nodiscard]] TracedSpan& span() { return span_; }
+
+  // A wait that lies inside another counts once.
+  static arch::Duration total_of_this_thread();
+
  private:
   Wait wait_;
-  arch::Time start_;
+  arch::Duration total_before_{};
+  TracedSpan span_;
 };
 
 }  // namespace tandem::detail

@@ -38,6 +38,9 @@ inline void model_spin_hint() { relacy::yield(); }
 // Statistics are no part of the protocol.
 tandem::detail::TimedWait::TimedWait(Wait wait) noexcept : wait_(wait) {}
 tandem::detail::TimedWait::~TimedWait() { static_cast<void>(wait_); }
+tandem::detail::arch::Duration tandem::detail::TracedSpan::finish() noexcept {
+  return event_.end - event_.start;
+}
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define Clock ModelClock

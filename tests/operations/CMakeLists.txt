@@ -1,4 +1,4 @@
-# What operators' tools make of Tandem: readelf, gdb and perf.
+# What operators' tools make of Tandem: readelf, gdb, perf, pprof and gnuplot.
 
 add_executable(debuggee debuggee.cpp)
 target_link_libraries(debuggee PRIVATE tandem::tandem)
@@ -16,3 +16,12 @@ if(TARGET tandem-latency)
   set_tests_properties(Perf.ProfilesAWorkload PROPERTIES
                        SKIP_REGULAR_EXPRESSION "perf cannot sample here")
 endif()
+
+add_library(diagnosed_library SHARED diagnosed_library.cpp)
+target_link_libraries(diagnosed_library PUBLIC tandem::tandem)
+add_executable(diagnosed diagnosed.cpp)
+target_link_libraries(diagnosed PRIVATE diagnosed_library)
+target_compile_options(diagnosed PRIVATE -fPIE)
+target_link_options(diagnosed PRIVATE -pie)
+add_script_test(Diagnosis.PprofAndGnuplotReadTheFiles diagnosis_test.cmake
+                -DPROGRAM=$<TARGET_FILE:diagnosed>)

@@ -89,6 +89,10 @@ struct Options {
   // After a full cycle that finds too much alive for the cap, this receives the bytes to shed. It
   // runs on a thread of its own, whose Scopes never wait.
   std::function<void(std::size_t)> on_pressure = nullptr;
+
+  // The bytes of allocation between two samples of the allocation profile, on average. 0: it has
+  // none. Unset: 128 KiB, or more if that would cost over 0.2% of a core.
+  std::optional<std::size_t> allocation_sample_bytes = std::nullopt;
 };
 
 }  // namespace tandem

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -58,6 +59,14 @@ class Heap {
   // The statistics, and a histogram of each kind of wait, in Prometheus's text format. From any
   // thread.
   [[nodiscard]] std::string prometheus_text() const;
+
+  // These two work on any thread, and wait for no cycle. A failure to write shows in `out`.
+
+  // A sample of the stacks that have allocated, with what is still alive, for `go tool pprof`.
+  void write_allocation_profile(std::ostream& out) const;
+
+  // The latest cycles, waits and TraceSpans, in Chrome's JSON trace format, for Perfetto.
+  void write_trace(std::ostream& out) const;
 
   // These three walk the heap while the program runs. They wait, so they throw std::logic_error
   // inside a Scope. No cycle runs meanwhile, so in a full heap other threads may wait for them.
