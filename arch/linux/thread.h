@@ -34,6 +34,7 @@ std::thread start_thread(const char* name, std::function<void()> body);
 // The CPUs that the calling thread was given, for it to keep up to date as it narrows its own
 // affinity. Null unless start_thread() started it.
 CpuSet* allowed_cpus();
+inline bool is_own_thread() { return allowed_cpus() != nullptr; }
 
 // Calls `handler` in the child of every later fork().
 void after_fork_in_child(void (*handler)());

@@ -7,6 +7,7 @@
 
 #include "collector/support/invariant.h"
 #include "collector/telemetry/points.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -128,6 +129,8 @@ void BodyCopy::copy(BitRange lines) {
   const std::size_t before = std::exchange(copied_lines_, copied_lines_ + lines.count);
   if (before / kSmallBacklogLines != copied_lines_ / kSmallBacklogLines) keep_braking();
   reach(Point::lines_copied);
+  // Even with the brake on: a writer on this core gets on at the brake's pace, which beats none.
+  give_way_after(lines.count);
 }
 
 }  // namespace tandem::detail

@@ -38,6 +38,7 @@ DestructionOrder::DestructionOrder(const RegionTable& table, Marker& marker, Scr
 }
 
 [[gnu::flatten, gnu::noinline]] void DestructionOrder::add(Object* root) {
+  give_way_after(1);
   root_ = root;
   enter(root);
   if (!path_.empty()) search_on();
@@ -45,6 +46,7 @@ DestructionOrder::DestructionOrder(const RegionTable& table, Marker& marker, Scr
 
 [[gnu::flatten, gnu::noinline]] void DestructionOrder::search_on() {
   while (!path_.empty()) {
+    give_way_after(1);
     if (edges_.size() == path_.back().first_edge) {
       leave();
       continue;
@@ -168,6 +170,11 @@ void DestructionOrder::end_listing(std::size_t first_edge) {
 
 // Lowers `lowest_` by the edges that lead to open nodes, and pushes those that lead to new objects.
 [[gnu::flatten]] void DestructionOrder::consume(std::span<const Slot* const> slots) {
+  // The misses on the objects overlap, which the branches below would prevent.
+  for (const Slot* slot : slots) {
+    const auto address = static_cast<std::uintptr_t>(slot->peek());
+    if (address != 0) __builtin_prefetch(pointer_at<void>(address - kHeaderBytes), 1);
+  }
   for (const Slot* slot : slots) {
     if (record_ && record_->covers(*slot)) record_->add_slot(*slot);
     Object* object = marker_.heal(*slot);
@@ -262,6 +269,7 @@ void DestructionOrder::push_open(Object* object, Position lowest) {
 }
 
 Object* DestructionOrder::pop_open() {
+  give_way_after(1);
   const Node node = open_.back();
   open_.pop_back();
   bucket_of(node.object) = node.next_in_bucket;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "collector/heap/dying_record.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -28,6 +29,7 @@ void for_each_dying(Object* first, Function function) {
   while (Object* object = first) {
     first = next_dying(object, DyingRecord(object));
     function(object);
+    give_way_after(1);
   }
 }
 

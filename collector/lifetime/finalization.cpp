@@ -59,7 +59,9 @@ template <class Function>
       if (dead == 0) continue;
       // Relaxed: objects_with() has acquired the marks of new objects.
       dead &= ~marks[line].load(std::memory_order_relaxed);
-      if (dead != 0) function(LineOfObjects{address_of(memory) + (line * kLineBytes), dead});
+      if (dead == 0) continue;
+      function(LineOfObjects{address_of(memory) + (line * kLineBytes), dead});
+      give_way_after(4);
     }
   });
 }
@@ -99,6 +101,7 @@ void Finalization::mark_unscanned(LineOfObjects line) {
   // Relaxed, as in ObjectBit.
   table.bits(region).marks[line_of(line.address)].fetch_or(line.starts, std::memory_order_relaxed);
   region.live_bytes += bytes_of(region, line);
+  give_way_after(1);
 }
 
 // Such an object may be destroyed while the trace runs. It still needs no scan, because

@@ -9,6 +9,7 @@
 #include "arch/linux/thread.h"
 #include "collector/mutators/grace_periods.h"
 #include "collector/mutators/mutator.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -226,6 +227,7 @@ void Finalizers::run_slice(DyingBatch& batch, Lock& lock) {
   pending_.subtract(count);
   pending_bytes_.subtract(count * batch.mean_bytes);
   finished_.add(count);
+  if (this_thread.scope_depth == 0) give_way();
   lock.lock();
 
   if (batch.next_due != nullptr || batch.has_unlisted()) {

@@ -20,6 +20,7 @@
 #include "collector/support/counter.h"
 #include "collector/support/index_stack.h"
 #include "collector/support/stable_table.h"
+#include "collector/workers/give_way.h"
 #include "tandem/abi/handles.h"
 
 namespace tandem::detail {
@@ -89,6 +90,7 @@ class HandlePool {
         number = static_cast<std::uint32_t>(page * per_page);
         continue;
       }
+      give_way_after(HandleBlock::kHandles);
       HandleBlock& block = blocks_[number];
       std::uint64_t deleted = 0;
       for (std::size_t index = block.handles.size(); index-- != 0;) {
@@ -134,6 +136,7 @@ class HandlePool {
         const std::size_t page = (index * kWordBits) + lowest_bit(pages);
         function(page,
                  std::span(first_block_of(page), std::min(per_page, count - (page * per_page))));
+        give_way_after(per_page * HandleBlock::kHandles / 8);
       }
     });
   }

@@ -8,6 +8,7 @@
 #include "arch/linux/thread.h"
 #include "collector/mutators/activity.h"
 #include "collector/mutators/grace_periods.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -51,7 +52,10 @@ void Pager::run() {
       report_refusals();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only a report is lost
     }
-    if (adjust_memory(advice)) continue;
+    if (adjust_memory(advice)) {
+      give_way();
+      continue;
+    }
     program_activity.bell.wait(advice.has_waiters ? kTickForWaiters
                                : advice.is_idle   ? std::nullopt
                                                   : std::optional<arch::Duration>(kTick));

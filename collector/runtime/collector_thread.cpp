@@ -182,6 +182,7 @@ void CollectorThread::compact() {
   // One step stays, so that the next allocation takes no page fault.
   while (parts_.pool.ready_bytes() >= 2 * parts_.pool.step_bytes() &&
          parts_.pool.release_unless_kept()) {
+    give_way();
   }
   while (parts_.pool.close_some()) {
   }

@@ -13,6 +13,7 @@
 #include "collector/mutators/phase.h"
 #include "collector/spaces/move_choice.h"
 #include "collector/spaces/open_regions.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -43,6 +44,7 @@ class Space {
       for (mask &= regions_.word(word); mask != 0; mask &= mask - 1) {
         Region& region = table_[(word * kWordBits) + lowest_bit(mask)];
         if (region.current_space() == this) function(region);
+        give_way_after(kStepsOfRegion);
       }
     });
   }
@@ -55,6 +57,7 @@ class Space {
       if (!region.is_closed() && !lists_[region.current_list()].try_take(region)) return;
       region.close();
       function(region);
+      give_way();
     });
   }
 
@@ -113,6 +116,8 @@ class Space {
   std::deque<OpenRegions> lists_;
 
  private:
+  static constexpr std::size_t kStepsOfRegion = 16;  // to go through one of its bitmaps
+
   // A mutator may be carving the region during the first three of these. The last two have it to
   // themselves, but a sweep may pass it over.
 

@@ -81,6 +81,7 @@ void Marker::take_findings(MarkWorker& worker) {
     BodySpace::mark(team_.table, array.forwarding.load().body(), array.body_bytes());
     live_bytes_ += array.body_bytes();
     array.next_live = std::exchange(live_arrays_, &array);
+    give_way_after(1);
   }
   findings.cells.drain([this](WeakCell& cell) { scan_cell(cell); });
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "collector/trace/mark_worker.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -36,8 +37,13 @@ class Marker {
   [[nodiscard]] bool has_reached(const Object* object) const { return team_.has_reached(object); }
 
   // Each adds to the work for drain().
-  void shade(Object* object) { own().shade(object); }
-  void shade_from(const Slot& slot) { own().shade_from(slot); }
+  void shade(Object* object) {
+    own().shade(object);
+    give_way_after(1);
+  }
+  void shade_from(const Slot& slot) {
+    if (Object* object = heal(slot)) shade(object);
+  }
   // For one of any number of slots. It may scan, so that they do not overflow the stack.
   void shade_root(const Slot& slot) {
     make_room();

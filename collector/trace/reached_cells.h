@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "collector/support/side_memory.h"
+#include "collector/workers/give_way.h"
 #include "tandem/abi/weak_cell.h"
 
 namespace tandem::detail {
@@ -22,12 +23,16 @@ class CellList {
   void drain(Function function) {
     for (WeakCell* cell = std::exchange(first_, nullptr); cell != nullptr;) {
       function(*std::exchange(cell, cell->next));
+      give_way_after(1);
     }
   }
 
   template <class Function>
   void for_each(Function function) const {
-    for (WeakCell* cell = first_; cell != nullptr; cell = cell->next) function(*cell);
+    for (WeakCell* cell = first_; cell != nullptr; cell = cell->next) {
+      function(*cell);
+      give_way_after(1);
+    }
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "arch/linux/clock.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -18,9 +19,10 @@ class CpuBudget {
   // Before the collector's threads start. 0 is no limit.
   void reset(double cores);
 
-  // For a thread that collects, as often as it likes, wherever it may sleep: not under a lock, nor
-  // while a brake is on. It costs a load, or with a budget a reading of the clock.
+  // For a thread that collects, in place of give_way(), wherever it may sleep for long: not in a
+  // sweep, which waiting threads need, nor while writers pass a gate.
   void keep() {
+    give_way();
     if (cores_ != 0) [[unlikely]] {
       charge_this_thread();
     }

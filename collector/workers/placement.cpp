@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "arch/linux/clock.h"
 #include "arch/linux/thread.h"
 #include "collector/support/bits.h"
 
@@ -17,6 +18,7 @@ constexpr std::size_t kCpuWords = arch::kMaxCpus / kWordBits;
 // Relaxed throughout: they are hints.
 constinit std::array<std::atomic<std::uint64_t>, kCpuWords> recent_cpus{};
 constinit std::array<std::atomic<std::uint64_t>, kCpuWords> earlier_cpus{};
+constinit std::array<std::atomic<clockid_t>, arch::kMaxCpus> mutator_clocks{};  // no CPU clock is 0
 
 arch::CpuSet mutator_cpus() {
   std::array<std::uint64_t, kCpuWords> words{};
@@ -30,11 +32,21 @@ arch::CpuSet mutator_cpus() {
 }  // namespace
 
 void note_mutator_cpu() {
+  if (arch::is_own_thread()) return;
   const std::size_t cpu = arch::current_cpu();
+  const clockid_t clock = arch::cpu_clock_of_this_thread();
+  if (mutator_clocks[cpu].load(std::memory_order_relaxed) != clock) {
+    mutator_clocks[cpu].store(clock, std::memory_order_relaxed);
+  }
   auto& word = recent_cpus[cpu / kWordBits];
   if ((word.load(std::memory_order_relaxed) & bit(cpu)) == 0) {
     word.fetch_or(bit(cpu), std::memory_order_relaxed);
   }
+}
+
+std::optional<clockid_t> clock_of_mutator_on_this_cpu() {
+  const clockid_t clock = mutator_clocks[arch::current_cpu()].load(std::memory_order_relaxed);
+  return clock != 0 ? std::optional(clock) : std::nullopt;
 }
 
 void age_mutator_cpus() {

@@ -4,12 +4,19 @@
 // on its waker's core, above all in a virtual machine, and takes milliseconds to part them again:
 // the mutator that asked for a cycle would sit out the start of it.
 
+#include <ctime>
+#include <optional>
+
 #include "arch/linux/affinity.h"
 
 namespace tandem::detail {
 
-// For mutators. Lock-free, and a plain load once the core is known.
+// For mutators. Lock-free, and only loads once the core is known. A thread of Tandem's own
+// that opens Scopes, as for destructors, does not count as one.
 void note_mutator_cpu();
+
+// The CPU clock of the mutator that was last seen on the caller's core, however long ago.
+std::optional<clockid_t> clock_of_mutator_on_this_cpu();
 
 // For the pager, as time passes. A core is forgotten after two calls.
 void age_mutator_cpus();

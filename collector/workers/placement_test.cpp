@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "arch/linux/clock.h"
 #include "arch/linux/thread.h"
 
 namespace tandem::detail {
@@ -20,9 +21,18 @@ TEST(Placement, StaysWithinTheAffinityThatTheHostGave) {
   arch::start_thread("test", [] {
     const arch::CpuSet given = arch::CpuSet().set(arch::current_cpu());
     arch::set_thread_affinity(given);
-    note_mutator_cpu();
+    std::thread(note_mutator_cpu).join();
     avoid_mutator_cpus();
     EXPECT_EQ(arch::thread_affinity(), given);
+  }).join();
+}
+
+TEST(Placement, KnowsTheLastMutatorOnACoreAndPassesOverTandemsOwnThreads) {
+  std::thread([] {
+    arch::set_thread_affinity(arch::CpuSet().set(arch::current_cpu()));
+    note_mutator_cpu();
+    arch::start_thread("test", note_mutator_cpu).join();
+    EXPECT_EQ(clock_of_mutator_on_this_cpu(), arch::cpu_clock_of_this_thread());
   }).join();
 }
 

@@ -56,6 +56,8 @@ tandem::detail::arch::Duration tandem::detail::TracedSpan::finish() noexcept {
 
 namespace tandem::detail {
 
+void give_way() {}
+
 // There is no Heap here, and so no cap to keep.
 constinit SideMemory side_memory_bytes;
 void SideMemory::charge(std::size_t bytes, SideUse /*use*/) {

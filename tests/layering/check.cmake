@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 # A file may include from its own layer and from those before it.
 set(layers
   arch
-  collector/include collector/support collector/telemetry collector/heap collector/workers
+  collector/include collector/support collector/telemetry collector/workers collector/heap
   collector/mutators collector/spaces collector/trace collector/evacuate collector/checkpoint
   collector/lifetime collector/pacing collector/plans collector/runtime collector/inspect
   mutator_api
