@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "collector/telemetry/waits.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -251,9 +252,9 @@ RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
     if (taker == Taker::mutator) {
       mutator_commits_.add();
       timed.emplace(Wait::commit);
+    } else if (count == 1 && commit_some()) {
+      run = take_ready(1);  // a whole step keeps the huge page whole, and serves the next takers
     }
-    // A whole step keeps the huge page whole, and serves the next few takers.
-    if (count == 1 && commit_some()) run = take_ready(1);
   }
   if (run.count == 0) {
     run = take_free({0, reach_of(draining_cap())}, count,
@@ -265,7 +266,10 @@ RegionPool::Run RegionPool::take(std::size_t count, Taker taker) {
   }
 
   const std::size_t vacant = count - committed_.count(run);
-  if (vacant != 0 && !commit_for_taker(run, vacant)) {
+  // A mutator that has outrun the pager takes the faults of a region one by one, as it fills the
+  // pages. All at once, they would stall a single allocation for hundreds of times as long.
+  const Faults faults = taker == Taker::mutator && count == 1 ? Faults::on_use : Faults::now;
+  if (vacant != 0 && !commit_for_taker(run, vacant, faults)) {
     free_.set(run);
     used_.subtract(count);
     return {};
@@ -306,18 +310,18 @@ void RegionPool::apply_poison(Bytes memory) const {
   sanitizer::forbid(memory);
 }
 
-bool RegionPool::commit_for_taker(BitRange run, std::size_t vacant) {
+bool RegionPool::commit_for_taker(BitRange run, std::size_t vacant, Faults faults) {
   const std::size_t cap = draining_cap();
   const std::size_t budget = budget_of(cap);
   const std::size_t bytes = vacant * kRegionCost;
   const bool is_held = hold_making_way(bytes, saturating_subtract(budget, slack_of(cap))) ||
                        hold_making_way(bytes, budget);
-  return is_held && commit(run, vacant);
+  return is_held && commit(run, vacant, faults);
 }
 
 // The caller has taken `run` from `free_`, and holds the bytes of its `vacant` regions. Returns
 // false, and lets go of those bytes, if the kernel refuses.
-bool RegionPool::commit(BitRange run, std::size_t vacant) {
+bool RegionPool::commit(BitRange run, std::size_t vacant, Faults faults) {
   while (!table_.open(run)) {
     if (close_some()) continue;
     open_failures_.add();
@@ -328,9 +332,7 @@ bool RegionPool::commit(BitRange run, std::size_t vacant) {
   const auto is_vacant = [this](std::size_t index) { return ~committed_.word(index); };
   for (BitRange part; (part = find_run(run, 1, run.count, is_vacant)).count != 0;) {
     if (quarantine_) quarantine_->discharge(table_.memory(part));
-    (step() > 1 ? arch::commit_huge_pages : arch::commit_pages)(table_.memory(part));
-    // Bits that share a page with another region's are live, so they cannot be written here.
-    if (!bits_share_pages_) arch::commit_pages(table_.side_memory(part));
+    if (faults == Faults::now) take_faults(part);
     if (is_locked_ && (arch::lock_pages(table_.memory(part)) != 0 ||
                        arch::lock_pages(table_.side_memory(part)) != 0)) {
       lock_failures_.add();
@@ -339,6 +341,18 @@ bool RegionPool::commit(BitRange run, std::size_t vacant) {
   }
   high_water_.raise_to(run.end());
   return true;
+}
+
+// A section at a time, so that the collector can give way in the midst of a large body.
+void RegionPool::take_faults(BitRange regions) const {
+  for (BitRange part{regions.first, 0}; part.end() != regions.end();) {
+    if (part.count != 0) give_way();
+    part.first = part.end();
+    part.count = std::min(align_up(part.first + 1, kRegionsPerSection), regions.end()) - part.first;
+    (step() > 1 ? arch::commit_huge_pages : arch::commit_pages)(table_.memory(part));
+    // Bits that share a page with another region's are live, so they cannot be written here.
+    if (!bits_share_pages_) arch::commit_pages(table_.side_memory(part));
+  }
 }
 
 // One thread at a time, because the cap has one step of slack for regions that are counted and not
@@ -367,7 +381,7 @@ bool RegionPool::commit_step() {
   const std::size_t vacant = run.count - committed_.count(run);
   side_memory_bytes.held().subtract((count - vacant) * kRegionCost);
   if (run.count == 0) return false;
-  const bool committed = commit(run, vacant);
+  const bool committed = commit(run, vacant, Faults::now);
   free_.set(run);
   return committed;
 }

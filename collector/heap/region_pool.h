@@ -176,8 +176,10 @@ class RegionPool final : private SideMemory::Keeper {
   template <class WordAt>
   BitRange take_free(BitRange within, std::size_t count, WordAt candidates);
   BitRange take_ready(std::size_t count);
-  bool commit_for_taker(BitRange run, std::size_t vacant);
-  bool commit(BitRange run, std::size_t vacant);
+  enum class Faults : std::uint8_t { now, on_use };
+  bool commit_for_taker(BitRange run, std::size_t vacant, Faults faults);
+  bool commit(BitRange run, std::size_t vacant, Faults faults);
+  void take_faults(BitRange regions) const;
   bool release(std::size_t most);
   bool commit_step();
   void apply_poison(Bytes memory) const;

@@ -15,8 +15,9 @@ namespace {
 
 namespace arch = detail::arch;
 
-std::size_t resident_heap_bytes() {
-  const arch::Bytes heap = detail::Runtime::current().parts.pool.touched_memory();
+std::size_t resident_heap_bytes(
+    const detail::RegionPool& pool = detail::Runtime::current().parts.pool) {
+  const arch::Bytes heap = pool.touched_memory();
   // Under an emulator the kernel's pages may be smaller than those that the program is told of,
   // and a touch brings in only the first of them. So ask about the start of each page.
   std::vector<unsigned char> parts(arch::page_bytes() / (4 * kKiB));
@@ -48,6 +49,19 @@ bool can_lock(std::size_t bytes) {
 void use_and_drop(Heap& heap, std::size_t bytes) {
   make_rooted_array<char>(bytes);
   heap.compact();
+}
+
+// All at once, they would be a long stall.
+TEST(Residency, AMutatorThatOutrunsThePagerTakesNoFaultAheadOfUse) {
+  for (const std::size_t cap : {8 * kMiB, 64 * kMiB}) {  // the larger has steps of a huge page
+    detail::RegionPool pool(
+        {.cap_bytes = cap, .address_space_bytes = cap, .huge_pages = true, .poison = false});
+    ASSERT_NE(pool.take(1, detail::Taker::mutator).region, nullptr);
+    EXPECT_EQ(resident_heap_bytes(pool), 0U);
+    // It begins within one section, and ends within another.
+    ASSERT_NE(pool.take(19, detail::Taker::mutator).region, nullptr);
+    EXPECT_EQ(resident_heap_bytes(pool), 19 * detail::kRegionBytes);
+  }
 }
 
 TEST(Residency, ByDefaultFreeMemoryGoesBack) {
