@@ -51,6 +51,13 @@ class ObjectView {
   [[nodiscard]] Header header() const { return header_; }
   [[nodiscard]] const TypeInfo& type() const { return header_.type(); }
 
+  // Whether it is built, alive, in one piece and no weak cell, so that `visit` is all its scan.
+  [[nodiscard]] bool is_ordinary() const {
+    constexpr auto kUnusual = Header::Flag{Header::kInert | Header::kSeen | Header::kUnbuilt};
+    return !header_.has(kUnusual) && !header_.is_large_array() &&
+           type().strength == Strength::strong;
+  }
+
   // Each is null if the object is not of that kind.
   [[nodiscard]] LargeArray* large_array() const {
     return header_.is_large_array() ? pointer_at<LargeArray>(address_of(object_)) : nullptr;

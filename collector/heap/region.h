@@ -39,8 +39,9 @@ struct RegionUse {
   std::size_t free_bytes;
   std::size_t carved_bytes;  // handed out since it left the pool
 
-  // The collector's. A trace starts the first three afresh.
-  std::size_t live_bytes;  // what its survivors would take if they moved
+  // The collector's. A trace starts the first four afresh.
+  std::size_t live_bytes;       // what its survivors would take if they moved
+  std::uint8_t least_granules;  // see note_survivor()
   bool chosen_to_move;
   bool holds_dying_object;    // whose destructor is due, so nothing here moves in this cycle
   std::uint8_t failed_moves;  // in a row
@@ -55,6 +56,17 @@ struct alignas(64) Region : RegionUse {
   [[nodiscard]] std::size_t line_bytes() const { return run_length * kLineBytes; }
   // After a trace.
   [[nodiscard]] bool is_empty() const { return live_bytes == 0 && !has_new_objects; }
+
+  // For each marker. No survivor is smaller than `least_granules`, so a sweep need not read the
+  // header of one that the next follows closely. Relaxed: the end of the crew's run publishes it.
+  void note_survivor(std::size_t cell_bytes) {
+    const std::atomic_ref least(least_granules);
+    for (auto seen = least.load(std::memory_order_relaxed); cell_bytes / kGranuleBytes < seen;)
+        [[unlikely]] {
+      const auto granules = static_cast<std::uint8_t>(cell_bytes / kGranuleBytes);
+      if (least.compare_exchange_weak(seen, granules, std::memory_order_relaxed)) return;
+    }
+  }
 
   // Null for a free region. Acquire, to see the fields that were ready when the space was set.
   [[nodiscard]] Space* current_space() const { return space.load(std::memory_order_acquire); }

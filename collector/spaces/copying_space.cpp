@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "arch/cpu.h"
 #include "collector/telemetry/points.h"
 
 namespace tandem::detail {
@@ -38,6 +39,15 @@ Object* object_among(std::uintptr_t address, StartsIn starts_in) {
   if (header.is_filler()) return nullptr;
   // Up to the next header, which takes in the marks of a Tagged even if the object is empty.
   return address - address_of(object) <= header.cell_bytes() - kHeaderBytes ? object : nullptr;
+}
+
+// A region's tables have left the cache since the last cycle, and are too short for the processor
+// to find out that they are read in order.
+template <class Table>
+void prefetch_all(const Table& table) {
+  for (std::size_t at = 0; at < sizeof table; at += arch::kCacheLineBytes) {
+    __builtin_prefetch(pointer_at<void>(address_of(&table) + at));
+  }
 }
 
 BitRange rest_of(BitRange range, std::size_t from) { return {from, range.end() - from}; }
@@ -171,6 +181,8 @@ void CopyingSpace::forget_trace(Region& region) {
   state.is_walked = false;
   // Relaxed, both: no thread is marking, and the next change of phase publishes the zeroes.
   auto& marks = table_.bits(region).marks;
+  prefetch_all(marks);
+  if (!region.is_empty()) prefetch_all(state.known);
   for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
     const std::uint64_t starts = marks[line].load(std::memory_order_relaxed);
     if (starts == 0) continue;
@@ -228,17 +240,25 @@ std::size_t CopyingSpace::dead_bytes() const {
   return bytes;
 }
 
-// Calls `function(BitRange)` for each run of granules that is not reached, born live, or in a line
-// that is taken to be `full`. A mark shows only where an object starts, so this reads headers.
+// Calls `function(BitRange)` for each run of `least` granules or more that is not reached, born
+// live, or in a line that is taken to be `full`. A mark shows only where an object starts, so this
+// reads the header of each that may be followed by such a run.
 template <class Function>
-void CopyingSpace::for_each_gap(const Region& region, const LineSet& full,
+void CopyingSpace::for_each_gap(const Region& region, const LineSet& full, std::size_t least,
                                 Function function) const {
+  const std::uintptr_t start = address_in(region, 0);
   std::size_t at = kFirstGranule;
+  std::size_t unread = 0;  // the granule of an object that may reach beyond `at`
   const auto pass = [&](BitRange used) {
-    if (used.first > at) function(BitRange{at, used.first - at});
+    if (unread != 0 && used.first >= at + least) {
+      const auto* object = pointer_at<std::byte>(start + (unread * kGranuleBytes));
+      __builtin_prefetch(object + (2 * kLineBytes));
+      at = std::max(at, unread + (header_of(object).peek().cell_bytes() / kGranuleBytes));
+    }
+    unread = 0;
+    if (used.first >= at + least) function(BitRange{at, used.first - at});
     at = std::max(at, used.end());
   };
-  const std::uintptr_t start = address_in(region, 0);
   const auto& marks = table_.bits(region).marks;
   for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
     const bool is_full = full.contains(line);
@@ -260,9 +280,8 @@ void CopyingSpace::for_each_gap(const Region& region, const LineSet& full,
         pass({granule, run.count});
         rest &= ~mask_of(run);
       } else {
-        const auto* object = pointer_at<std::byte>(start + (granule * kGranuleBytes));
-        __builtin_prefetch(object + (2 * kLineBytes));
-        pass({granule, header_of(object).peek().cell_bytes() / kGranuleBytes});
+        pass({granule, region.least_granules});
+        unread = granule;
         rest &= rest - 1;
       }
     }
@@ -271,7 +290,7 @@ void CopyingSpace::for_each_gap(const Region& region, const LineSet& full,
 }
 
 void CopyingSpace::poison_dead(const Region& region) const {
-  for_each_gap(region, {}, [&](BitRange gap) { pool_.poison(memory_of(region, gap)); });
+  for_each_gap(region, {}, 1, [&](BitRange gap) { pool_.poison(memory_of(region, gap)); });
 }
 
 // The small holes of a dense region are not worth reading all its headers, until memory is low. And
@@ -303,11 +322,15 @@ LineSet CopyingSpace::lines_to_pass_over(const Region& region) {
 }
 
 std::size_t CopyingSpace::find_room(Region& region) {
+  if (region.live_bytes + smallest_hole_bytes_ > kRegionBytes - (kFirstGranule * kGranuleBytes))
+    return 0;
+  prefetch_all(table_.bits(region).marks);
+  if (region.has_new_objects) prefetch_all(holes_in(region));
   Holes holes{};
   std::size_t total = 0;
   std::size_t largest = 0;
-  for_each_gap(region, lines_to_pass_over(region), [&](BitRange gap) {
-    if (gap.count * kGranuleBytes < smallest_hole_bytes_) return;
+  const std::size_t least = divide_up(smallest_hole_bytes_, kGranuleBytes);
+  for_each_gap(region, lines_to_pass_over(region), least, [&](BitRange gap) {
     for_each_word(gap, [&](std::size_t line, std::uint64_t mask) { holes[line] |= mask; });
     total += gap.count;
     largest = std::max(largest, gap.count);

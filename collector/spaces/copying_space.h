@@ -57,7 +57,10 @@ class CopyingSpace final : public Space {
   template <class Function>
   void for_each_reached_object(const Region& region, Function function) const {
     for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
-      table_.for_each_object(region, line, reached_in(region, line), function);
+      const std::uint64_t reached = reached_in(region, line);
+      if (reached == 0) continue;
+      table_.for_each_object(region, line, reached, function);
+      give_way_after(kStepsOfLine);
     }
   }
 
@@ -70,6 +73,8 @@ class CopyingSpace final : public Space {
   }
 
  private:
+  static constexpr std::size_t kStepsOfLine = 16;
+
   // A bit for each granule that the last sweep found free; in a new region, for all. It lies at the
   // start of the region. Only a sweep changes it: carving notes whole lines instead.
   using Holes = std::array<std::uint64_t, kLinesPerRegion>;
@@ -116,7 +121,8 @@ class CopyingSpace final : public Space {
   void hand_out(Region& region, BitRange lines, Colour colour);
 
   template <class Function>
-  void for_each_gap(const Region& region, const LineSet& full, Function function) const;
+  void for_each_gap(const Region& region, const LineSet& full, std::size_t least,
+                    Function function) const;
   [[nodiscard]] bool has_settled(const Region& region) const;
   LineSet lines_to_pass_over(const Region& region);
   void walk_new_objects(const Region& region);

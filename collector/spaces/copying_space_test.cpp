@@ -87,6 +87,7 @@ class Holes : public ::testing::Test {
       if (!survives(number++)) return true;
       EXPECT_TRUE(pool.table().mark_bit(object).try_set());
       pool.table().region_of(object).live_bytes += entry.second.bytes;
+      pool.table().region_of(object).note_survivor(entry.second.bytes);
       return false;
     });
     space.end_trace();
@@ -135,6 +136,23 @@ TEST_F(Holes, TakeAsManyObjectsAsDiedAndAddUpToTheFreeBytes) {
     sweep();
     EXPECT_EQ(pool.used_bytes(), 0U);
   }
+}
+
+TEST_F(Holes, AreTheSameWhetherOrNotTheSweepReadsEveryHeader) {
+  std::mt19937 random(1);  // NOLINT(*-msc*): the same run each time
+  while (allocate(64 + (kGranuleBytes * (random() % 6))) != nullptr) {
+  }
+  begin_trace();
+  mark([&](std::size_t) { return random() % 3 != 0; });
+  sweep();
+  const std::size_t found = space.free_bytes();
+  EXPECT_GT(found, pool.used_bytes() / 4);
+
+  begin_trace();
+  mark([](std::size_t) { return true; });
+  space.for_each_region([](Region& region) { region.note_survivor(0); });
+  sweep();
+  EXPECT_EQ(space.free_bytes(), found);
 }
 
 TEST_F(Holes, StayOpenToSmallObjectsWhenALargeOneFindsNone) {

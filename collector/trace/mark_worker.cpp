@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <new>
 #include <utility>
 
@@ -19,6 +20,7 @@ constexpr std::size_t kPrefetchDistance = 32;
 // A large array is scanned in pieces, so that it does not flood the stack and can be shared.
 constexpr std::size_t kWorkOfPiece = 64;
 
+constexpr std::size_t kStepsOfBatch = 4;
 constexpr std::size_t kScansBetweenOffers = 256;
 constexpr std::size_t kMostObjectsShared = 256;
 
@@ -56,38 +58,54 @@ void MarkWorker::shade_from(const Slot& slot) {
 }
 
 // shade_from() for a batch, with a short way for the common case: an object in the copying space
-// that has not moved. Mutators mark only the holes of open regions, so elsewhere one marker needs
-// no locked instruction. It takes two passes, so that the cache misses on the marks overlap.
+// that has not moved. Mutators mark only in open regions, so elsewhere one marker needs no locked
+// instruction. It takes three passes: the first drops the null slots without a branch, which could
+// not be predicted, and the second lets the cache misses on the marks overlap.
 void MarkWorker::consume(std::span<const Slot* const> slots) {
   const HeapMap map = table_.map();
-  const AtomicBitmap* const condemned = team_.condemned;
-  std::array<StoredWord, kBatchSlots> common;
-  std::size_t count = 0;
-  bool is_alone = !team_.is_parallel;
+  std::array<StoredWord, kBatchSlots> words;
+  std::array<const Slot*, kBatchSlots> sources;
+  std::size_t filled = 0;
   for (const Slot* slot : slots) {
-    const StoredWord word = slot->peek();
-    if (!map.contains(word)) continue;
-    const Region& region = map.region_at(word);
-    // Relaxed, as in heal_slot().
-    if (region.cells.bytes != 0 || region.run_offset != 0 ||
-        evacuation_flag(word).load(std::memory_order_relaxed)) {
-      shade_from(*slot);
-    } else if (condemned == nullptr || condemned->test(map.index_of(word))) {
-      map.bit_in(&RegionBits::marks, word).prefetch();
-      common[count++] = word;
-      is_alone &= region.is_closed();
-    }
+    sources[filled] = slot;
+    words[filled] = slot->peek();
+    filled += std::size_t{map.contains(words[filled])};
   }
 
+  const AtomicBitmap* const condemned = team_.condemned;
+  std::size_t count = 0;
+  bool is_alone = !team_.is_parallel;
+  for (std::size_t index = 0; index < filled; ++index) {
+    StoredWord word = words[index];
+    const Region* region = &map.region_at(word);
+    // Relaxed, as in heal_slot().
+    if ((region->cells.bytes | region->run_offset) != 0 ||
+        evacuation_flag(word).load(std::memory_order_relaxed)) [[unlikely]] {
+      word = stored_word(heal_slot(table_, *sources[index]));
+      if (word == StoredWord::null) continue;
+      region = &map.region_at(word);
+    }
+    if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
+    map.bit_in(&RegionBits::marks, word).prefetch();
+    words[count++] = word;
+    is_alone &= region->is_closed();
+  }
+  mark_all(std::span(words).first(count), is_alone);
+  give_way_after(kStepsOfBatch);
+}
+
+[[gnu::always_inline]] inline void MarkWorker::mark_all(std::span<const StoredWord> words,
+                                                        bool is_alone) {
+  const HeapMap map = table_.map();
   const auto object_at = [](StoredWord word) {
     return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
   };
-  if (stack_.size() - depth_ < count) {
-    for (const StoredWord word : std::span(common).first(count)) shade(object_at(word));
+  if (stack_.size() - depth_ < words.size()) {
+    for (const StoredWord word : words) shade(object_at(word));
     return;
   }
   Object** top = stack_.data() + depth_;
-  for (const StoredWord word : std::span(common).first(count)) {
+  for (const StoredWord word : words) {
     const ObjectBit mark = map.bit_in(&RegionBits::marks, word);
     if (is_alone ? mark.try_set_alone() : mark.try_set()) *top++ = object_at(word);
   }
@@ -122,55 +140,85 @@ void MarkWorker::take_arrays_of(MarkWorker& other) {
 
 // Returns false if it has stopped early.
 bool MarkWorker::drain_stack(std::size_t most_work) {
-  std::array<Object*, kPrefetchDistance> queue{};
-  std::size_t queued = 0;
-  std::size_t scanned = 0;
+  std::array<Object*, kPrefetchDistance> queue;
+  // They count on from the last call, so that many short calls reach an offer too.
+  std::size_t queued = scans_;
+  std::size_t scanned = scans_;
+  std::size_t end = scans_ + std::min(saturating_subtract(most_work, findings.work), SIZE_MAX / 2);
+  Likeness last;
   for (;;) {
-    const bool goes_on = findings.work < most_work;
-    for (; goes_on && depth_ != 0 && queued - scanned < queue.size(); ++queued) {
+    if (depth_ != 0 && queued != end) [[likely]] {
       Object* object = stack_[--depth_];
       __builtin_prefetch(&header_of(object));
       __builtin_prefetch(object);
-      queue[queued % queue.size()] = object;
-    }
-    if (scanned == queued) {
+      queue[queued++ % queue.size()] = object;
+      if (queued - scanned != queue.size()) continue;
+    } else if (scanned == queued) {
       flush();
-      if (depth_ == 0 || !goes_on) return goes_on;
+      if (depth_ == 0 || queued == end) break;
       continue;
     }
-    scan(queue[scanned++ % queue.size()]);
-    if (++findings.work % kScansBetweenOffers != 0) continue;
+    scan(queue[scanned++ % queue.size()], last);
+    if (scanned % kScansBetweenOffers != 0) continue;
     cpu_budget.keep();
     if (team_.must_pause()) {
-      most_work = 0;
+      end = queued;
     } else if (team_.is_parallel) {
       share_objects();
     }
   }
+  count_repeats(last);
+  findings.work += scanned - std::exchange(scans_, scanned);
+  return queued != end;
 }
 
-[[gnu::always_inline]] inline void MarkWorker::scan(Object* object) {
-  Region& region = table_.map().region_at(stored_word(object));
-  check_invariant(region.current_space() != nullptr, "no-reference-to-free-memory");
+[[gnu::always_inline]] inline void MarkWorker::scan(Object* object, Likeness& last) {
   const ObjectView view(object);
-  const std::size_t bytes = view.cell_bytes(region);
-  if (view.header().has(Header::kSeen)) [[unlikely]] {
+  const auto header = std::bit_cast<std::uint64_t>(view.header());
+  const std::uintptr_t place = address_of(object) / kRegionBytes;
+  if (header == last.header && place == last.place) {
+    ++last.repeats;
+  } else {
+    count_repeats(last);
+    Region& region = table_.map().region_at(stored_word(object));
+    check_invariant(region.current_space() != nullptr, "no-reference-to-free-memory");
+    const std::size_t bytes = view.cell_bytes(region);
+    const std::size_t footprint =
+        region.cells.bytes != 0 ? bytes : footprint_of(bytes, view.type().alignment);
+    tally(region, footprint);
+    findings.bytes += bytes;
+    region.note_survivor(bytes);
+    if (!view.is_ordinary() || !team_.ephemerons.empty()) [[unlikely]] {
+      scan_unusual(object, view);
+      return;
+    }
+    // In a region of mixed cells, the header does not give the size.
+    last = {header, region.has_mixed_cells() ? 0 : place, &region, bytes, footprint};
+  }
+  if (const auto visit = view.type().visit) visit(object, view.header().length(), *this);
+}
+
+[[gnu::always_inline]] inline void MarkWorker::count_repeats(Likeness& last) {
+  if (last.repeats == 0) return;
+  tally(*last.region, last.repeats * last.footprint);
+  findings.bytes += std::exchange(last.repeats, 0) * last.bytes;
+}
+
+[[gnu::noinline]] void MarkWorker::scan_unusual(Object* object, ObjectView view) {
+  if (view.header().has(Header::kSeen)) {
     header_of(object).poke(view.header().without(Header::kSeen));
   }
-  tally(region, region.cells.bytes != 0 ? bytes : footprint_of(bytes, view.type().alignment));
-  findings.bytes += bytes;
-  if (!team_.ephemerons.empty()) [[unlikely]] {
+  if (!team_.ephemerons.empty()) {
     team_.ephemerons.take(object, [this](const WeakCell& cell) { shade_from(cell.dependent); });
   }
-
-  if (LargeArray* array = view.large_array()) [[unlikely]] {
+  if (LargeArray* array = view.large_array()) {
     array->next_live = std::exchange(findings.arrays, array);
     if (!view.has_strong_slots()) return;
     array->scanned_elements = 0;
     array->next_unscanned = std::exchange(unscanned_arrays_, array);
   } else if (view.has_strong_slots()) {
     view.visit(*this);
-  } else if (WeakCell* cell = view.weak_cell()) [[unlikely]] {
+  } else if (WeakCell* cell = view.weak_cell()) {
     findings.cells.push(*cell);
   }
 }
@@ -189,7 +237,7 @@ bool MarkWorker::scan_piece(LargeArray& array) {
 }
 
 [[gnu::always_inline]] inline void MarkWorker::tally(Region& region, std::size_t bytes) {
-  if (!team_.is_parallel) {
+  if (!team_.is_parallel) [[likely]] {
     region.live_bytes += bytes;
     return;
   }

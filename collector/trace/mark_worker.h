@@ -9,7 +9,7 @@
 #include <span>
 
 #include "arch/cpu.h"
-#include "collector/heap/region_table.h"
+#include "collector/heap/object_model.h"
 #include "collector/support/side_memory.h"
 #include "collector/trace/interlude.h"
 #include "collector/trace/reached_cells.h"
@@ -74,10 +74,24 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
     std::size_t bytes = 0;
   };
 
+  // What the last ordinary object took. The next often has the same header and region, and is then
+  // only counted.
+  struct Likeness {
+    std::uint64_t header = 0;
+    std::uintptr_t place = 0;  // its address, in regions
+    Region* region = nullptr;
+    std::size_t bytes = 0;
+    std::size_t footprint = 0;
+    std::size_t repeats = 0;
+  };
+
   void consume(std::span<const Slot* const> slots) override;
+  void mark_all(std::span<const StoredWord> words, bool is_alone);
   bool drain_stack(std::size_t most_work);
   void finish_task();
-  void scan(Object* object);
+  void scan(Object* object, Likeness& last);
+  void count_repeats(Likeness& last);
+  void scan_unusual(Object* object, ObjectView view);
   bool scan_piece(LargeArray& array);
   void tally(Region& region, std::size_t bytes);
   static void settle(RegionTally& tally);
@@ -88,6 +102,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   const RegionTable& table_;
   SideVector<Object*> stack_;  // marked, and not scanned yet
   std::size_t depth_ = 0;
+  std::size_t scans_ = 0;
   LargeArray* unscanned_arrays_ = nullptr;
   // In parallel: live bytes not yet added to their regions, whose counts all workers share.
   std::array<RegionTally, 256> tallies_{};

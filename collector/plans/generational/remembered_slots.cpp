@@ -1,11 +1,14 @@
 #include "collector/plans/generational/remembered_slots.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <new>
 
 #include "arch/linux/affinity.h"
 #include "collector/heap/object_model.h"
 #include "collector/pacing/cycle_signals.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -62,17 +65,42 @@ void RememberedSlots::add_slots_of(const Object* object) {
   // Weak slots count too, because only a full cycle clears an old cell.
   ObjectView(object).visit_strong_and_weak(*this);
   flush();
+  give_way_after(1);
 }
 
 bool RememberedSlots::take_log(Phase tracing) {
   SlotLog& log = logs_[tracing.trace_parity() ^ 1];
   if (!log.is_complete()) return false;
-  log.for_each([this](const Slot* slot) { keep(slot); });
+  log.for_each([this](const Slot* slot) {
+    keep(slot);
+    give_way_after(1);
+  });
   log.clear();
-  // A slot that is stored in again and again would otherwise pile up.
-  std::ranges::sort(kept_);
-  kept_.erase(std::ranges::unique(kept_).begin(), kept_.end());
+  drop_repeats();
   return !has_lost_slots_;
+}
+
+// A slot that is stored in again and again would otherwise pile up. Sorting would take ten times as
+// long as this hash table, and could not give way.
+void RememberedSlots::drop_repeats() {
+  if (kept_.size() >= UINT32_MAX) return;
+  SideVector<std::uint32_t> table;  // each entry is a place in `kept_`, counted from 1
+  try {
+    table.resize(std::bit_ceil(kept_.size() + (kept_.size() / 2) + 1));
+  } catch (const std::bad_alloc&) {
+    return;  // a later cycle drops them
+  }
+  std::uint32_t count = 0;
+  for (const Slot* slot : kept_) {
+    std::size_t at = scramble(address_of(slot)) & (table.size() - 1);
+    while (table[at] != 0 && kept_[table[at] - 1] != slot) at = (at + 1) & (table.size() - 1);
+    if (table[at] == 0) {
+      kept_[count] = slot;
+      table[at] = ++count;
+    }
+    give_way_after(1);
+  }
+  kept_.resize(count);
 }
 
 // A slot that is dropped here is noted again by whoever next stores a young object in it.
@@ -82,6 +110,7 @@ void RememberedSlots::shade_all(Marker& marker) {
     if (index + kSlotsPrefetched < kept_.size())
       __builtin_prefetch(kept_[index + kSlotsPrefetched]);
     if (index % kSlotsBetweenScans == 0) marker.scan_shaded();
+    give_way_after(1);
     Object* object = marker.heal(*kept_[index]);
     if (!is_young(stored_word(object))) continue;
     marker.shade(object);

@@ -52,6 +52,7 @@ class RememberedSlots final : private SlotSink {
  private:
   void consume(std::span<const Slot* const> slots) override;
   void keep(const Slot* slot);
+  void drop_repeats();
 
   const HeapMap map_;
   const AtomicBitmap& young_regions_;
