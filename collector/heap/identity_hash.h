@@ -14,10 +14,12 @@ namespace tandem::detail {
 // An earlier object at this address may have moved away and kept its hash. So that the two differ,
 // the hash also depends on when the region left the pool, and on a salt for each line. A sweep
 // changes that, once the line is empty, before it hands out a line that has lost a hash.
+inline std::size_t salted_hash(const Object* object, const Region& region, std::uint64_t salt) {
+  return scramble(address_of(object) + scramble((salt << 32) + region.birth_cycle));
+}
 inline std::size_t address_hash(const RegionTable& table, const Object* object) {
   const Region& region = table.region_of(object);
-  const std::uint64_t salt = table.bits(region).hash_salts[line_of(address_of(object))];
-  return scramble(address_of(object) + scramble((salt << 32) + region.birth_cycle));
+  return salted_hash(object, region, table.bits(region).hash_salts[line_of(address_of(object))]);
 }
 
 inline std::size_t& stored_hash(Object* object, Header header) {
@@ -26,6 +28,10 @@ inline std::size_t& stored_hash(Object* object, Header header) {
 
 // For a thread that holds `object`.
 inline std::size_t identity_hash(const RegionTable& table, Object* object) {
+  // An object in a cell never moves, which spares two cache misses: its header, and its salt.
+  if (const Region& region = table.region_of(object); region.cells.bytes != 0) {
+    return salted_hash(object, region, 0);
+  }
   const Header header = header_of(object).peek();
   if (header.has(Header::kHashStored)) return stored_hash(object, header);
   if (!header.has(Header::kHashed)) header_of(object).set(Header::kHashed);

@@ -14,6 +14,9 @@
 // none.
 extern "C" [[gnu::weak]] int urcu_memb_has_sys_membarrier;
 
+// The attribute lets the end of a Scope jump here, with no stack frame of its own.
+extern "C" [[gnu::nothrow]] void urcu_memb_read_unlock();  // NOLINT(*-redundant-declaration)
+
 namespace tandem::detail::rcu {
 namespace {
 

@@ -100,7 +100,11 @@ void* allocate_scanned(std::size_t bytes, std::size_t alignment) {
   static const arch::ThreadExitHook exit_hook([](void* /*list*/) { own_blocks.abandon_all(); });
   alignment = std::max(alignment, alignof(std::max_align_t));
   const std::size_t offset = align_up(sizeof(ScannedBlock), alignment);
-  void* allocation = std::aligned_alloc(alignment, offset + align_up(bytes, alignment));
+  const std::size_t total = offset + align_up(bytes, alignment);
+  // Most allocators have a fast path only for malloc().
+  void* allocation = alignment == alignof(std::max_align_t)
+                         ? std::malloc(total)  // NOLINT(*-no-malloc): it is freed as the other is
+                         : std::aligned_alloc(alignment, total);
   if (allocation == nullptr) throw std::bad_alloc();
   auto* block = ::new (static_cast<std::byte*>(allocation) + offset - sizeof(ScannedBlock))
       ScannedBlock{allocation, bytes, nullptr, nullptr, address_of(&own_blocks)};

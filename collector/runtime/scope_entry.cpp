@@ -146,7 +146,7 @@ void prefetch_buffer(Mutator& mutator) {
 }
 
 // For a Scope that has allocated, or that leaves Locals or an account to settle.
-[[gnu::noinline]] void tidy_and_end_scope(Mutator& mutator) {
+[[gnu::noinline]] void tidy_and_end_scope(Mutator& mutator) noexcept {
   if (this_thread.locals != nullptr) [[unlikely]] {
     LocalLink::park_all_or_lose();
   }

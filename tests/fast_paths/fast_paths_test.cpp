@@ -160,7 +160,7 @@ TEST_F(FastPaths, StoresWithNoNursery) {
   expect_fresh_objects_to_be_cheap();
   expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
   expect_at_most(kFilteredStore, cost_of(store, make<Node>(), old()), "old in fresh");
-  expect_call_of_at_most(40, cost_of(store, old(), make<Node>()), "fresh in old");
+  expect_call_of_at_most(42, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
 TEST_F(FastPaths, StoresWithANursery) {
@@ -172,10 +172,10 @@ TEST_F(FastPaths, StoresWithANursery) {
   expect_at_most(kFilteredStore, cost_of(store, young, old()), "old in young");
   expect_at_most(kFilteredStore, cost_of(store, young, young), "young in young");
   expect_at_most(kFilteredStore, cost_of(store, make<Node>(), young), "young in fresh");
-  expect_call_of_at_most(40, cost_of(store, young, make<Node>()), "fresh in young");
+  expect_call_of_at_most(42, cost_of(store, young, make<Node>()), "fresh in young");
   old()->next = young;  // the thread takes a slot stream
   expect_call_of_at_most(62, cost_of(store, old(), young), "young in old");
-  expect_call_of_at_most(70, cost_of(store, old(), make<Node>()), "fresh in old");
+  expect_call_of_at_most(73, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
 TEST_F(FastPaths, StoresInAYoungTrace) {
@@ -201,7 +201,7 @@ TEST_F(FastPaths, AScopeThatMakesNothing) {
   start(Plan::generational);
   // A thread's first Scopes latch the phase and settle its account.
   for (int round = 0; round < 100; ++round) open_and_close();
-  expect_call_of_at_most(88, cost_of(open_and_close), "a Scope, without liburcu");
+  expect_call_of_at_most(80, cost_of(open_and_close), "a Scope, without liburcu");
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ template <class T>
 
 // As make_array(), but the elements hold arbitrary bytes.
 template <class T>
-Array<T>* make_array_for_overwrite(std::size_t length) {
+[[gnu::always_inline]] inline Array<T>* make_array_for_overwrite(std::size_t length) {
   static_assert(!detail::HasReferences<T>, "tandem: Members must start null; use make_array");
   return detail::or_throw(detail::allocate_array<T, detail::Contents::arbitrary>(length));
 }

@@ -33,7 +33,7 @@ class WeakReference {
   }
 
   // Inside a Scope. The object, good until the Scope ends, or null. Once null, always null.
-  [[nodiscard]] T* lock() const {
+  [[nodiscard, gnu::always_inline]] T* lock() const {
     require_scope("locking a weak reference");
     WeakCell* cell = cell_.get();
     return cell != nullptr ? check::obtained(static_cast<T*>(cell->lock())) : nullptr;
@@ -41,7 +41,7 @@ class WeakReference {
 
   // Inside a Scope. If true, lock() returns null from now on; if false, it still may. This keeps
   // nothing alive, and does not count as a use of a soft reference.
-  [[nodiscard]] bool expired() const {
+  [[nodiscard, gnu::always_inline]] bool expired() const {
     require_scope("testing a weak reference");
     WeakCell* cell = cell_.get();
     return cell == nullptr || cell->has_expired();

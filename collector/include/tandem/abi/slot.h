@@ -84,10 +84,16 @@ class Slot {
   // The inline half of the store barrier. It says whether a slow path must follow.
   [[nodiscard, gnu::always_inline]] bool needs_record(const void* pointer) const {
     if (__builtin_constant_p(pointer == nullptr) && pointer == nullptr) return false;
-    if (!is_fresh(pointer)) return this_thread.store_filter.catches(this, pointer);
-    // Or the compiler would load the bounds into registers, at a cost to the path above.
-    asm volatile("" ::: "memory");
-    return !is_fresh(this);
+    // Each way returns a constant, or GCC would compute the result and then test it.
+    if (is_fresh(pointer)) [[likely]] {
+      asm volatile("" ::: "memory");  // or the bounds take registers, at a cost to the other way
+      if (is_fresh(this)) [[likely]] {
+        return false;
+      }
+    } else if (!this_thread.store_filter.catches(this, pointer)) [[likely]] {
+      return false;
+    }
+    return true;
   }
 
   // The rest bypass the barriers.

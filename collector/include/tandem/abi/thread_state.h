@@ -23,17 +23,16 @@ struct Unbuilt {
 // What has kept the collector from freeing memory for this Scope, for the text of a bad_alloc.
 enum class Hindrance : std::uint8_t { none, ignored_safepoint, long_scope_in_scope, other_thread };
 
-// Only its own thread reads or writes it. The default is a thread outside any Scope. What the end
-// of a Scope resets lies together, so that it takes few stores.
+// Only its own thread reads or writes it. The default is a thread outside any Scope.
 struct ThreadState {
   // The allocation buffer, in object addresses. Outside a Scope `limit` is 0, so that allocation
   // takes the slow path.
   std::uintptr_t cursor = 0;
   std::uintptr_t limit = 0;
-  std::size_t fresh_bytes = 0;  // from `floor` to `limit`; 0 outside a Scope
   // Objects from here up are fresh: only this Scope can reach them, and its end reuses their
   // memory.
   std::uintptr_t floor = 0;
+  std::size_t fresh_bytes = 0;  // from `floor` to `limit`; 0 outside a Scope
   StoreFilter store_filter;
   LocalLink* locals = nullptr;  // the newest Local that the collector has not been told of
   Unbuilt unbuilt{};

@@ -34,8 +34,12 @@ struct TreeLinks {
       return below;
     }
     const TreeLinks* node = this;
-    while (node->parent && node->side_in_parent() == side) node = node->parent.get();
-    return node->parent.get();
+    TreeLinks* above = parent.get();
+    while (above != nullptr && above->child(side) == node) {
+      node = above;
+      above = above->parent.get();
+    }
+    return above;
   }
 
   void adopt(std::size_t side, TreeLinks* node) {

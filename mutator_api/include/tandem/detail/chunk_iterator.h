@@ -39,13 +39,13 @@ class ChunkIterator {
     return {*chunks_, index_};
   }
 
-  T& operator*() const {
+  [[gnu::always_inline]] T& operator*() const {
     using Storage = Stored<value_type>;
     constexpr std::size_t kLength = kChunkLength<value_type, Shape>;
     const auto index = static_cast<std::size_t>(index_);
     if (index / kLength != chunk_number_) [[unlikely]] {
       chunk_number_ = index / kLength;
-      chunk_ = chunks_->at(chunk_number_);
+      chunk_ = find_chunk(*chunks_, chunk_number_);
     }
     return Storage::value_in(static_cast<typename Storage::Cell*>(chunk_)[index % kLength]);
   }
@@ -76,6 +76,11 @@ class ChunkIterator {
   }
 
  private:
+  // Apart, so that what is inlined is small, and static, so that the iterator stays in registers.
+  [[gnu::noinline]] static void* find_chunk(const ChunkTree<Shape>& chunks, std::size_t number) {
+    return chunks.at(number);
+  }
+
   const ChunkTree<Shape>* chunks_ = nullptr;
   difference_type index_ = 0;
   mutable std::size_t chunk_number_ = SIZE_MAX;

@@ -235,10 +235,16 @@ class OrderedTable {
   template <class IsPassed>
   [[nodiscard]] Place search(IsPassed is_passed) const {
     Place place{.found = at_node(nullptr)};
-    for (TreeLinks* node = tree_.root(); node != nullptr; node = node->child(place.side)) {
+    for (TreeLinks* node = tree_.root(); node != nullptr;) {
+      // The next node is on its way while the keys are compared, whichever it will be.
+      TreeLinks* const earlier = node->child(kBefore);
+      TreeLinks* const later = node->child(kAfter);
+      __builtin_prefetch(earlier);
+      __builtin_prefetch(later);
       place.parent = node;
       place.side = is_passed(key_at(node)) ? kAfter : kBefore;
       if (place.side == kBefore) place.found.node_ = node;
+      node = place.side == kBefore ? earlier : later;
     }
     return place;
   }
