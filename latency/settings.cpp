@@ -29,14 +29,26 @@ RunSpec spec_for(const Workload& workload, const Settings& settings) {
                            settings.full ? workload.full_window : workload.default_window);
 }
 
+bool is_rival_in(const Comparison& goal, const Manager& manager) {
+  return std::ranges::count(goal.rivals, manager.name) > 0;
+}
+
+bool is_rival(const Manager& manager) {
+  return std::ranges::any_of(goal_table(),
+                             [&](const Comparison& goal) { return is_rival_in(goal, manager); });
+}
+
 bool is_chosen_manager(const Manager& manager, const Settings& settings) {
   if (!settings.goals || !settings.managers.empty()) {
     return is_chosen(manager, settings.managers, settings.full);
   }
   // It is not Shenandoah's default mode, and would add an eighth to the time.
-  if (manager.name == kGenerationalShenandoah) return settings.full;
+  if (manager.name == kGenerationalShenandoah && !settings.full) return false;
   return manager.name == kTandem || std::ranges::any_of(goal_table(), [&](const Comparison& goal) {
-           return std::ranges::find(goal.rivals, manager.name) != goal.rivals.end();
+           if (!settings.chooses_row(goal.row)) return false;
+           // Every peer has a say in the pace of an open loop.
+           return goal.trial.load == Load::open ? is_rival(manager) && !manager.is_tandem()
+                                                : is_rival_in(goal, manager);
          });
 }
 

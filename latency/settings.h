@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <filesystem>
@@ -29,6 +30,10 @@ struct Settings {
   unsigned shrink = 1;
   double time_limit = 120;
   std::optional<std::filesystem::path> output{};
+
+  [[nodiscard]] bool chooses_row(std::string_view row) const {
+    return goal_rows.empty() || std::ranges::count(goal_rows, row) > 0;
+  }
 
   [[nodiscard]] RunSpec spec_for(const Workload& workload, Nanos usual_window) const {
     return {.workload = &workload,

@@ -38,7 +38,7 @@ Campaign::Campaign(const Settings& settings, std::vector<const Manager*> manager
 }
 
 void Campaign::consider(const Comparison& comparison) {
-  if (!settings_.goal_rows.empty() && !contains(settings_.goal_rows, comparison.row)) return;
+  if (!settings_.chooses_row(comparison.row)) return;
   if (!settings_.workloads.empty() && !contains(settings_.workloads, comparison.trial.workload)) {
     return;
   }

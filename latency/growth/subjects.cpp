@@ -16,13 +16,6 @@ namespace {
 using Word = std::uint64_t;
 
 constexpr Word kMostLookUps = 10'000'000;
-constexpr Word kLookUpsInAScope = 100;
-
-// Looks random, and gives no two numbers the same key.
-Word key_for(Word number) {
-  number *= 0xd1342543de82ef95;
-  return number ^ (number >> 31);
-}
 
 // `Guard` stands around each insertion, and around each batch of look-ups.
 template <class Guard, class Insert, class LookUp>
@@ -42,7 +35,7 @@ Result measure(Word elements, Insert insert, LookUp look_up) {
   while (done < std::min(elements, kMostLookUps)) {
     [[maybe_unused]] const Guard guard;
     for (const Word end = done + kLookUpsInAScope; done < end; ++done) {
-      const Word number = ((key_for(done) >> 32) * elements) >> 32;
+      const Word number = draw_below(elements, done);
       errors |= look_up(number) ^ number;
     }
   }
@@ -50,8 +43,6 @@ Result measure(Word elements, Insert insert, LookUp look_up) {
   if (errors != 0) throw std::runtime_error("a look-up gave a wrong value");
   return {insertions, static_cast<double>(spent.count()) / static_cast<double>(done)};
 }
-
-struct Unguarded {};
 
 template <class Container, class Insert, class LookUp>
 Result measure_in_heap(Word elements, Insert insert, LookUp look_up) {

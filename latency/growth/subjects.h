@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -8,6 +9,21 @@
 namespace tandem::latency::growth {
 
 inline constexpr Nanos kStallThreshold = std::chrono::microseconds(50);
+inline constexpr std::size_t kLookUpsInAScope = 100;
+
+// What a standard container has in place of a Scope.
+struct Unguarded {};
+
+// Looks random, and gives no two numbers the same key.
+inline std::uint64_t key_for(std::uint64_t number) {
+  number *= 0xd1342543de82ef95;
+  return number ^ (number >> 31);
+}
+
+// The random number of that turn.
+inline std::uint64_t draw_below(std::uint64_t limit, std::uint64_t turn) {
+  return ((key_for(key_for(turn)) >> 32) * limit) >> 32;
+}
 
 struct Result {
   Recording insertions;
