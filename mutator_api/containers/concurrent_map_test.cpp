@@ -308,6 +308,20 @@ struct Constant {
   std::size_t operator()(std::size_t /*key*/) const { return 1; }
 };
 
+TEST_P(ConcurrentMaps, FindEachKeyOfALeafThatHasMoreCellsThanTags) {
+  constexpr std::size_t kKeys = 20;
+  const Scope scope;
+  ConcurrentMap<std::size_t, std::size_t, Constant> map;
+  for (std::size_t key = 0; key < kKeys; ++key) map.insert(key, key);
+  for (std::size_t erased = 0; erased < kKeys; ++erased) {
+    // The copy moves the oldest key from the last cell, which has no tag, to the first.
+    ASSERT_EQ(map.insert_or_assign(erased, erased), erased);
+    for (std::size_t key = 0; key < kKeys; ++key) ASSERT_EQ(map.contains(key), key >= erased);
+    ASSERT_EQ(map.erase(kKeys + erased), std::nullopt);
+    ASSERT_EQ(map.erase(erased), erased);
+  }
+}
+
 TEST_P(ConcurrentMaps, RefuseTooManyEqualHashesAndANullKey) {
   const Scope scope;
   auto* map = make<ConcurrentMap<std::size_t, std::size_t, Constant>>();

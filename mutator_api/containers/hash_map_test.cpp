@@ -160,6 +160,49 @@ TEST_P(HashMaps, KnowObjectsByIdentityAndHoldContainersByValue) {
   EXPECT_EQ(deaths_after_a_cycle(), 1000);
 }
 
+struct FewHashes {
+  std::size_t operator()(std::size_t key) const { return key % 7; }
+};
+
+// A cell of one byte is no larger than its tag.
+TEST_P(HashMaps, FindKeysThatOverflowedTheirGroupsWhileOthersComeAndGo) {
+  const Scope scope;
+  HashSet<std::uint8_t, FewHashes> set;
+  std::array<bool, 256> model{};
+  std::mt19937_64 random(1);  // NOLINT(cert-msc*): a failure must come back
+  for (const std::size_t keys : {20UL, 256UL, 90UL}) {
+    for (int step = 0; step < 1500; ++step) {
+      const auto key = static_cast<std::uint8_t>(random() % keys);
+      ASSERT_EQ(set.contains(key), model[key]);
+      model[key] = !model[key];
+      ASSERT_TRUE(model[key] ? set.insert(key).second : set.erase(key) == 1);
+    }
+    ASSERT_EQ(std::distance(set.begin(), set.end()), std::ranges::count(model, true));
+  }
+}
+
+struct CountingEqual {
+  static inline std::size_t calls = 0;
+  bool operator()(std::uint64_t left, std::uint64_t right) const {
+    ++calls;
+    return left == right;
+  }
+};
+
+// std::hash leaves an integer as it is, and addresses and identifiers often go up in such steps.
+TEST(HashMapLookUps, SeldomCompareAnotherKeyWhateverTheStepBetweenKeys) {
+  constexpr std::uint64_t kCount = 1400;  // nearly as many as two segments hold
+  const Heap heap;
+  for (unsigned shift = 0; shift <= 52; ++shift) {
+    const Scope scope;
+    HashSet<std::uint64_t, std::hash<std::uint64_t>, CountingEqual> set;
+    for (std::uint64_t i = 0; i < kCount; ++i) set.insert(i << shift);
+    CountingEqual::calls = 0;
+    for (std::uint64_t i = 0; i < 2 * kCount; ++i) ASSERT_EQ(set.contains(i << shift), i < kCount);
+    EXPECT_LT(CountingEqual::calls, kCount + (kCount / 4)) << "a step of 2^" << shift;
+  }
+}
+
 struct Constant {
   std::size_t operator()(std::size_t /*key*/) const { return 1; }
 };

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <type_traits>
 #include <utility>
 
 #include "tandem/detail/element.h"
@@ -53,13 +55,16 @@ class ConcurrentMap {
   }
   [[nodiscard]] bool empty() const { return size() == 0; }
 
-  [[nodiscard]] std::optional<Value> get(const Key& key) const {
+  // Returned from a call, the optional would go through memory and hold up the next look-up.
+  [[nodiscard, gnu::always_inline]] std::optional<Value> get(const Key& key) const {
     Trie* trie = current_trie();
     if (trie == nullptr) return std::nullopt;
-    const Scope no_polls(no_wait);  // as in change(): copying a value may allocate
-    const std::uint64_t hash = Cell::hash_of(key);
-    const detail::TriePlace place = trie->locate(hash);
-    return value_of(place, find_at(place, key, hash));
+    if constexpr (kReadsMayPoll) {
+      const Scope no_polls(no_wait);  // as in change()
+      return value_of(find(*trie, key));
+    } else {
+      return value_of(find(*trie, key));
+    }
   }
   [[nodiscard]] bool contains(const Key& key) const { return get(key).has_value(); }
 
@@ -111,6 +116,15 @@ class ConcurrentMap {
   void visit(Visitor& visitor) const { visitor(trie_); }
 
  private:
+  // Whether comparing a key or copying a value runs the user's code, which may allocate.
+  static constexpr bool kReadsMayPoll =
+      !std::is_trivially_copy_constructible_v<Value> ||
+      !(std::is_arithmetic_v<K> || std::same_as<K, std::string> || std::same_as<Key, Keys>);
+
+  static const Cell* find(Trie& trie, const Key& key) {
+    return Leaf::find(trie.look_up(Cell::hash_of(key)), key);
+  }
+
   // Null if the map is new, or has been cleared.
   [[nodiscard, gnu::always_inline]] Trie* current_trie() const {
     detail::require_scope("using a ConcurrentMap");
@@ -120,19 +134,16 @@ class ConcurrentMap {
   static const Cell& first_of(const detail::TriePlace& place, CellSet cells) {
     return Leaf::cells_at(place)[detail::first_cell(cells)];
   }
-  // The key's cell, or none.
-  static CellSet find_at(const detail::TriePlace& place, const Key& key, std::uint64_t hash) {
-    for (CellSet rest = place.live; rest != 0; rest &= rest - 1) {
-      if (first_of(place, rest).has(key, hash)) return detail::only_cell(detail::first_cell(rest));
-    }
-    return 0;
+  static CellSet live_but(const detail::TriePlace& place, const Cell* cell) {
+    if (cell == nullptr) return place.live;
+    return place.live & ~detail::only_cell(static_cast<std::size_t>(cell - Leaf::cells_at(place)));
   }
-  static std::optional<Value> value_of(const detail::TriePlace& place, CellSet found) {
-    if (found == 0) return std::nullopt;
+  [[gnu::always_inline]] static std::optional<Value> value_of(const Cell* cell) {
+    if (cell == nullptr) return std::nullopt;
     if constexpr (std::same_as<Value, V>) {
-      return first_of(place, found).entry().second;
+      return cell->entry().second;
     } else {
-      return detail::Element<V>::load(first_of(place, found).entry().second);
+      return detail::Element<V>::load(cell->entry().second);
     }
   }
 
@@ -159,24 +170,22 @@ class ConcurrentMap {
     const Scope no_polls;
     for (const std::uint64_t hash = Cell::hash_of(key);;) {
       const detail::TriePlace place = trie->locate(hash);
-      const CellSet found = find_at(place, key, hash);
-      const CellSet others = place.live & ~found;
-      std::optional<Value> old = value_of(place, found);
+      const Cell* found = Leaf::find(place, key);
+      const CellSet others = live_but(place, found);
+      std::optional<Value> old = value_of(found);
       if (!applies(old)) return old;
 
       if (desired == nullptr) {
         if (!trie->change(place, detail::state_of(others))) continue;
         trie->size.fetch_sub(1, std::memory_order_relaxed);
-      } else if (found != 0) {
-        const K& kept = first_of(place, found).entry().first;
-        if (!trie->change(place, Leaf::copy(place, others, hash, Cell::build(kept, *desired))))
-          continue;
+      } else if (found != nullptr) {
+        const K& kept = found->entry().first;
+        if (!trie->change(place, Leaf::copy(place, others, Cell::build(kept, *desired)))) continue;
       } else if (detail::count_cells(others) >= Trie::kFullLeaf && place.unused_bits != 0) {
         (void)trie->change(place, Leaf::split(place));
         continue;
       } else {
-        if (!trie->change(place,
-                          Leaf::copy(place, others, hash, Cell::build(Keys::keep(key), *desired))))
+        if (!trie->change(place, Leaf::copy(place, others, Cell::build(Keys::keep(key), *desired))))
           continue;
         trie->size.fetch_add(1, std::memory_order_relaxed);
       }

@@ -35,7 +35,7 @@ class HashDirectory {
     require_scope("using a HashMap");
     BranchValue value = root_.load();
     for (; is_fork(value); hash <<= kForkBits) value = branch_for(value, hash).load();
-    return value.pointer();
+    return leaf_of(value);
   }
 
   // Makes the range a run of whole Branches, and changes no answer. It or the range of which it is
@@ -49,7 +49,7 @@ class HashDirectory {
 
  private:
   [[gnu::always_inline]] static Branch& branch_for(BranchValue fork, std::uint64_t hash) {
-    const std::size_t width = header_of(fork.pointer()).peek().length();
+    const std::size_t width = header_of(branches_of(fork)).peek().length();
     return branches_of(fork)[((hash >> (64 - kForkBits)) * width) >> kForkBits];
   }
 

@@ -60,10 +60,8 @@ class HashTable {
   [[nodiscard]] Hash hash_function() const { return {}; }
   [[nodiscard]] Equal key_eq() const { return {}; }
 
-  [[nodiscard]] iterator begin() { return iterator::first_from(directory_, segment_for(0), 0); }
-  [[nodiscard]] const_iterator begin() const {
-    return const_iterator::first_from(directory_, segment_for(0), 0);
-  }
+  [[nodiscard]] iterator begin() { return iterator::first_of(directory_); }
+  [[nodiscard]] const_iterator begin() const { return const_iterator::first_of(directory_); }
   [[nodiscard]] iterator end() { return {}; }
   [[nodiscard]] const_iterator end() const { return {}; }
 
@@ -95,9 +93,8 @@ class HashTable {
   std::uint64_t scan(std::uint64_t cursor, Function function) {
     Segment* segment = segment_for(cursor);
     if (segment == nullptr) return 0;
-    for (std::size_t at = segment->next_entry(0); at != Segment::kNowhere;
-         at = segment->next_entry(at + 1)) {
-      if (segment->cell(at).hash() >= cursor) function(*iterator(&directory_, segment, at));
+    for (Cell* cell = segment->first_entry(); cell != nullptr; cell = segment->entry_after(cell)) {
+      if (cell->hash() >= cursor) function(*iterator(&directory_, segment, cell));
     }
     return segment->range().after();
   }
@@ -115,8 +112,7 @@ class HashTable {
     const std::uint64_t hash = Cell::hash_of(key);
     Segment* segment = segment_for(hash);
     if (segment == nullptr) return {{}, hash};
-    const std::size_t index = segment->find(key, hash, capacity_);
-    return {index == Segment::kNowhere ? iterator{} : iterator{&directory_, segment, index}, hash};
+    return {{&directory_, segment, segment->find(key, hash, capacity_)}, hash};
   }
 
   template <class... Args>
@@ -127,15 +123,15 @@ class HashTable {
     for (; segment == nullptr || segment->room() == 0; segment = segment_for(place.hash)) {
       grow(segment);
     }
-    const std::size_t index = segment->add(place.hash, std::move(built));
+    Cell* cell = segment->add(place.hash, std::move(built));
     ++size_;
-    return {&directory_, segment, index};
+    return {&directory_, segment, cell};
   }
 
   // No other entry may move, so only segments that are empty can go.
   void remove(const_iterator position) {
     Segment* segment = position.segment_;
-    segment->erase(position.index_);
+    segment->erase(position.cell_);
     if (--size_ == 0 && capacity_ > kGroupCells) return clear();
     if (segment->size() != 0) return;
     while (Segment* buddy = buddy_of(*segment)) {
@@ -146,7 +142,7 @@ class HashTable {
   }
 
   static iterator unlock(const_iterator position) {
-    return {position.directory_, position.segment_, position.index_};
+    return {position.directory_, position.segment_, position.cell_};
   }
 
   template <class Given>
@@ -172,7 +168,7 @@ class HashTable {
     return other->range().depth == segment.range().depth ? other : nullptr;
   }
 
-  // Replaces a full segment: with a clean one if erased cells fill it, with a larger one while it
+  // Replaces a full segment: with a clean one if flagged cells fill it, with a larger one while it
   // is the only one, and else with two.
   void grow(Segment* full) {
     const bool is_crowded = full == nullptr || full->size() > Segment::limit_for(capacity_) / 4 * 3;

@@ -91,6 +91,24 @@ class HashTrie {
     }
   }
 
+  // As locate(), but the place can only be read, since it lacks the way to its leaf.
+  [[nodiscard, gnu::always_inline]] TriePlace look_up(std::uint64_t hash) {
+    BranchValue next = root_.load();
+    for (std::uint64_t rest = hash; is_fork(next);) {
+      rest = std::rotl(rest, kTrieForkBits);
+      next = branches_of(next)[rest % kTrieForkWidth].load();
+    }
+    auto* leaf = static_cast<Branch*>(leaf_of(next));
+    if (leaf == nullptr) return {.hash = hash};
+    __builtin_prefetch(leaf + kWordsInCacheLine);  // Most leaves reach into a second line.
+    const CellSet live = live_cells(leaf->load());
+    if (live != 0) [[likely]] {
+      return {.hash = hash, .leaf = leaf, .live = live};
+    }
+    const TriePlace mended = locate(hash);
+    return {.hash = hash, .leaf = mended.leaf, .live = mended.live};
+  }
+
   // Gives a place a new state, or its first leaf. Fails if it has changed since it was located.
   [[nodiscard]] bool change(const TriePlace& place, BranchValue state) {
     if (place.leaf == nullptr) return fill(place, state);
@@ -106,6 +124,8 @@ class HashTrie {
   std::atomic<std::ptrdiff_t> size{0};
 
  private:
+  static constexpr std::size_t kWordsInCacheLine = 8;
+
   // Returns the new count, which stays 0 if it was. The root has no count, and is always in use.
   static std::int64_t add_users(Branch* fork, std::int64_t count) {
     if (fork == nullptr) return 1;

@@ -3,7 +3,9 @@
 // The small Arrays that containers are built of. One of at most kMaxInlineArrayBytes has its
 // elements at its own address, so plain pointers to them are good for the Scope.
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "tandem/array.h"
@@ -30,8 +32,12 @@ std::span<T> inline_array_at(void* array) {
 using Branch = TaggedMember<void>;
 using BranchValue = Tagged<void>;
 
-inline bool is_fork(BranchValue value) { return value.marks() != 0; }
+// An edge is never an integer. Knowing that takes three instructions off each step of a look-up.
+inline std::uintptr_t edge_bits(BranchValue edge) { return std::bit_cast<std::uintptr_t>(edge); }
+
 inline BranchValue fork_of(Branch* branches) { return {branches, 1}; }
-inline Branch* branches_of(BranchValue fork) { return static_cast<Branch*>(fork.pointer()); }
+inline bool is_fork(BranchValue edge) { return (edge_bits(edge) & 1) != 0; }
+inline Branch* branches_of(BranchValue fork) { return pointer_at<Branch>(edge_bits(fork) - 1); }
+inline void* leaf_of(BranchValue edge) { return pointer_at<void>(edge_bits(edge)); }
 
 }  // namespace tandem::detail

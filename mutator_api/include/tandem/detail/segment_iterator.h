@@ -27,20 +27,22 @@ class SegmentIterator {
   operator SegmentIterator<Cell, const Entry>() const
     requires(!std::is_const_v<Entry>)
   {
-    return {directory_, segment_, index_};
+    return {directory_, segment_, cell_};
   }
 
-  Entry& operator*() const { return segment_->cell(index_).entry(); }
+  Entry& operator*() const { return cell_->entry(); }
   Entry* operator->() const { return __builtin_addressof(**this); }
 
-  SegmentIterator& operator++() { return *this = first_from(*directory_, segment_, index_ + 1); }
+  SegmentIterator& operator++() {
+    return *this = first_from(*directory_, segment_, segment_->entry_after(cell_));
+  }
   SegmentIterator operator++(int) {
     const SegmentIterator before = *this;
     ++*this;
     return before;
   }
   friend bool operator==(const SegmentIterator& left, const SegmentIterator& right) {
-    return left.segment_ == right.segment_ && left.index_ == right.index_;
+    return left.cell_ == right.cell_;
   }
 
  private:
@@ -50,22 +52,27 @@ class SegmentIterator {
   friend class HashTable;
   using Segment = HashSegment<Cell>;
 
-  SegmentIterator(const HashDirectory* all, Segment* part, std::size_t cell)
-      : directory_(all), segment_(part), index_(cell) {}
+  SegmentIterator(const HashDirectory* all, Segment* part, Cell* cell)
+      : directory_(all), segment_(part), cell_(cell) {}
 
-  static SegmentIterator first_from(const HashDirectory& all, Segment* part, std::size_t from) {
-    for (; part != nullptr; from = 0) {
-      const std::size_t found = part->size() == 0 ? Segment::kNowhere : part->next_entry(from);
-      if (found != Segment::kNowhere) return {&all, part, found};
+  static SegmentIterator first_of(const HashDirectory& all) {
+    auto* part = static_cast<Segment*>(all.segment_for(0));
+    return part == nullptr ? SegmentIterator() : first_from(all, part, part->first_entry());
+  }
+
+  // At `cell` of `part`, or if that is null, at the first entry of the segments that follow.
+  static SegmentIterator first_from(const HashDirectory& all, Segment* part, Cell* cell) {
+    for (; cell == nullptr; cell = part->first_entry()) {
       const std::uint64_t next = part->range().after();
-      part = next == 0 ? nullptr : static_cast<Segment*>(all.segment_for(next));
+      if (next == 0) return {};
+      part = static_cast<Segment*>(all.segment_for(next));
     }
-    return {};
+    return {&all, part, cell};
   }
 
   const HashDirectory* directory_ = nullptr;
-  Segment* segment_ = nullptr;  // null at the end
-  std::size_t index_ = 0;
+  Segment* segment_ = nullptr;
+  Cell* cell_ = nullptr;  // null at the end
 };
 
 }  // namespace tandem::detail

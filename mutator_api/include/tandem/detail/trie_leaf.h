@@ -1,11 +1,14 @@
 #pragma once
 
+// The entries of a ConcurrentMap for one range of hashes. Only the state changes once it is shared.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "tandem/detail/container_errors.h"
+#include "tandem/detail/hash_tags.h"
 #include "tandem/detail/hash_trie.h"
 #include "tandem/scope.h"
 #include "tandem/trailing.h"
@@ -20,21 +23,39 @@ class TrieLeaf {
   explicit TrieLeaf(std::size_t length) : state_(state_of(only_cell(length) - 1)) {}
 
   // Only those in `place.live` may be read.
-  static const Cell* cells_at(const TriePlace& place) {
-    return first_trailing(reinterpret_cast<const TrieLeaf*>(place.leaf));
+  static const Cell* cells_at(const TriePlace& place) { return first_trailing(leaf_at(place)); }
+
+  // The key's live cell, or null.
+  template <class Key>
+  [[gnu::always_inline]] static const Cell* find(const TriePlace& place, const Key& key) {
+    if (place.live == 0) return nullptr;
+    const CellSet alike =
+        HashTags::packed(leaf_at(place)->tags_.matching(HashTags::tag_for(place.hash)));
+    for (CellSet rest = place.live & (alike | kUntagged); rest != 0; rest &= rest - 1) {
+      const Cell& cell = cells_at(place)[first_cell(rest)];
+      if (cell.has(key, place.hash)) [[likely]] {
+        return &cell;
+      }
+    }
+    return nullptr;
   }
 
-  // A leaf of the `kept` cells at `place`, and of one more if there are arguments to set it with.
+  // A leaf of the `kept` cells at `place`, and of one more if it is given what to set that with.
   template <class... Added>
   static BranchValue copy(const TriePlace& place, CellSet kept, const Added&... added) {
     const std::size_t length = count_cells(kept) + (sizeof...(added) == 0 ? 0 : 1);
     if (length > kMostLeafCells) throw_too_many_collisions();
     auto* leaf = make_with_trailing<TrieLeaf>(length, length);
-    Cell* next = first_trailing(leaf);
-    if constexpr (sizeof...(added) != 0) (next++)->set(added...);
+    std::size_t next = 0;
+    const auto append = [&](std::uint64_t tag, std::uint64_t hash, const auto& built) {
+      if (next < HashTags::kCells) leaf->tags_.take(next, tag);
+      first_trailing(leaf)[next++].set(hash, built);
+    };
+    (append(HashTags::tag_for(place.hash), place.hash, added), ...);
     for (; kept != 0; kept &= kept - 1) {
       const Cell& cell = cells_at(place)[first_cell(kept)];
-      (next++)->set(Cell::kKeepsHash ? cell.hash() : 0, cell.held);
+      append(leaf_at(place)->tags_.tag(first_cell(kept) % HashTags::kCells),
+             Cell::kKeepsHash ? cell.hash() : 0, cell.held);
     }
     if constexpr (kChecked) checked::last_store_to(leaf);
     return leaf;
@@ -79,7 +100,16 @@ class TrieLeaf {
   }
 
  private:
+  // A leaf outgrows its tags only when all its cells have one hash, and so one tag.
+  static_assert(HashTrie::kFullLeaf == HashTags::kCells);
+  static constexpr CellSet kUntagged = ~CellSet{0} << HashTags::kCells;
+
+  static const TrieLeaf* leaf_at(const TriePlace& place) {
+    return reinterpret_cast<const TrieLeaf*>(place.leaf);
+  }
+
   Branch state_;
+  HashTags tags_;
 };
 
 }  // namespace tandem::detail
