@@ -319,7 +319,8 @@ class CachedDaemon : public testing::Test {
     return run("cat '" + folder + "/log'").said(text);
   }
 
-  std::string folder = std::filesystem::temp_directory_path() / "tandem-cached-XXXXXX";
+  // Not under TMPDIR, which may be closed to that user, or too long for a socket's name.
+  std::string folder = "/tmp/tandem-cached-XXXXXX";
   pid_t daemon = 0;
 };
 

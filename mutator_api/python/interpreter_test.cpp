@@ -46,6 +46,34 @@ assert behind(held[0][0]) == (0, held[0])
   EXPECT_EQ(bridge->stats().peers, 0U);
 }
 
+// Each of these waits with a second reference to `items` on its stack. From 3.14 some borrow it.
+TEST_P(Python, WhatASuspendedFrameBorrowsIsNotTakenForACount) {
+  ASSERT_TRUE(run(R"(
+class Pause:
+    def __await__(self): yield
+def generator(items): return [items, (yield)]
+async def coroutine(items): return [items, await Pause()]
+async def stream(items): yield [items, await Pause()]
+def cycle(function):
+    items = []
+    frame = function(items)
+    (frame.asend(None) if function is stream else frame).send(None)
+    items.append(front(0, frame))
+    return items
+# Its variable is a holder that no round sees.
+def hold(function, overwrites=False):
+    items = cycle(function)
+    if overwrites: behind(items[0])[1].gi_frame.f_locals['items'] = None
+    collect()
+    assert behind(items[0]), function
+for function in (generator, coroutine, stream): hold(function)
+collect()
+)"));
+  EXPECT_EQ(deaths, 3);
+  // The count then belongs to the frame object, and the generator only borrows.
+  EXPECT_TRUE(run("hold(generator, overwrites=True)"));
+}
+
 TEST_P(Python, FinalizersAndWeakCallbacksRunOnceOnWholeObjects) {
   ASSERT_TRUE(run(R"(
 events = []

@@ -53,11 +53,12 @@ struct Tokens {
 
 bool decode_base64(std::string_view text, std::string& bytes) {
   namespace iterators = boost::archive::iterators;
-  using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
+  using Decoder =
+      iterators::transform_width<iterators::binary_from_base64<std::string_view::iterator>, 8, 6>;
   const std::size_t padding = text.size() - std::min(text.find('='), text.size());
   if (text.size() % 4 != 0 || padding > 2 || (padding != 0 && text.back() != '=')) return false;
   try {
-    bytes.assign(Decoder(text.data()), Decoder(text.data() + text.size()));
+    bytes.assign(Decoder(text.begin()), Decoder(text.end()));
   } catch (const iterators::dataflow_exception&) {
     return false;
   }

@@ -88,7 +88,7 @@ Command parse_count(const Arguments& arguments) {
 Command parse_touch(const Arguments& arguments) {
   const auto lifetime = parse_decimal<Lifetime>(arguments[1]);
   if (!lifetime) return kBadLifetime;
-  return Lookup{arguments[0], *lifetime};
+  return Lookup{arguments[0], lifetime};
 }
 
 // Old clients send a delay after the key, which must be 0.

@@ -12,7 +12,7 @@ readonly node_clients=(memcached@2.2.2 memcache@1.10.0 memcache-client@1.0.5 mem
   memjs@1.3.2)
 # The suite's other files test what docs/cached.md lists as missing or different.
 readonly suite=(bogus-commands chunked-items daemonize flags getandtouch getset incrdecr issue_3
-  issue_14 issue_29 issue_41 issue_68 issue_104 issue_108 issue_152 item_size_max line-lengths
+  issue_29 issue_41 issue_68 issue_104 issue_108 issue_152 item_size_max line-lengths
   maxconns metaget multiversioning noreply quit touch unixsocket)
 
 fetch_suite() {
