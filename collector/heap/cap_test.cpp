@@ -72,6 +72,23 @@ TEST_P(LiveCap, RefusesHandlesAndStillLetsAScopeEndAndDestructorsRun) {
   for (const auto& local : locals) EXPECT_EQ(local->get()->value, 7U);
 }
 
+TEST_P(LiveCap, ARefusedHandleCountsAsAFailureAndTheNextScopeWaitsForACycle) {
+  Heap heap(options(4 * kMiB));
+  const Root<Node> node = make_rooted<Node>(7U);
+  auto arrays = fill_with_arrays();
+  in_scope([] {});  // this pays for the failure of the last array
+  const std::uint64_t failures = heap.stats().allocation_failures;
+  std::vector<Root<Node>> roots;
+  {
+    const Scope scope(no_wait);
+    roots = make_all([&] { return Root<Node>(node.get()); });
+    arrays.clear();
+  }
+  EXPECT_EQ(heap.stats().allocation_failures, failures + 1);
+  const Scope scope;
+  for (int i = 0; i < 1000; ++i) roots.emplace_back(node.get());
+}
+
 TEST_P(LiveCap, HoldsAtEverySampleWhileThreadsWantArraysAndHandles) {
   constexpr std::size_t kCap = 8 * kMiB;
   Options settings = options(kCap);

@@ -170,7 +170,10 @@ bool RegionPool::try_hold(std::size_t bytes, SideUse use) {
   const std::size_t regions = used_.get() + (use == SideUse::handles ? 1 : 0);
   const std::size_t lacking = divide_up(
       saturating_subtract((regions * kRegionCost) + own_side_bytes() + bytes, budget), kRegionCost);
-  if (lacking > this_reserve.left || !hold_making_way(bytes, budget)) return false;
+  if (lacking > this_reserve.left || !hold_making_way(bytes, budget)) {
+    if (use == SideUse::handles) refused_handles_.add();
+    return false;
+  }
   // The thread's reserve, if it has one, gives up what is lacking.
   this_reserve.left -= lacking;
   used_.subtract(lacking);

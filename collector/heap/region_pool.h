@@ -150,6 +150,7 @@ class RegionPool final : private SideMemory::Keeper {
   [[nodiscard]] bool regions_in_use_fit_the_cap() const;
   [[nodiscard]] std::size_t step_bytes() const { return step() * kRegionBytes; }
   [[nodiscard]] std::size_t mutator_commits() const { return mutator_commits_.get(); }
+  [[nodiscard]] std::size_t refused_handles() const { return refused_handles_.get(); }
   [[nodiscard]] std::size_t lock_failures() const { return lock_failures_.get(); }
   [[nodiscard]] std::size_t open_failures() const { return open_failures_.get(); }
 
@@ -209,6 +210,7 @@ class RegionPool final : private SideMemory::Keeper {
   Counter ready_hint_;  // where the last search for a ready region ended
   Counter cycle_;
   Counter mutator_commits_;
+  Counter refused_handles_;
   Counter lock_failures_;
   Counter open_failures_;
 };

@@ -116,13 +116,10 @@ void Finalizers::drain() {
   std::erase(drainers_, &drainer);
 }
 
-void Finalizers::let_catch_up() {
-  constexpr std::size_t kLongBacklog = 10'000;
-  constexpr std::chrono::nanoseconds kTimeForEach{25};
-  const std::size_t backlog = pending();
-  if (backlog < kLongBacklog) return;
+void Finalizers::let_catch_up(std::chrono::nanoseconds longest) {
+  if (longest == std::chrono::nanoseconds::zero()) return;
   Lock lock(shared_->mutex);
-  caught_up_.wait_for(lock, backlog * kTimeForEach, [this] { return unfinished_batches_ == 0; });
+  caught_up_.wait_for(lock, longest, [this] { return unfinished_batches_ == 0; });
 }
 
 void Finalizers::dismiss_executors() {

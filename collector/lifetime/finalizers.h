@@ -41,10 +41,8 @@ class Finalizers {
   // Returns when every batch submitted before the call is done, or its executor has dropped it.
   void drain();
 
-  // For the collector, before a full trace. That would have to mark each object whose destructor is
-  // due, and could free none of them. So this waits for a long backlog to clear, but for little
-  // more than the time that marking it would take.
-  void let_catch_up();
+  // For the collector, before a full trace. Returns when no destructor is due, or after `longest`.
+  void let_catch_up(std::chrono::nanoseconds longest);
 
   // For the end of the Heap, when an executor may never run again: the finalizer thread does all.
   void dismiss_executors();

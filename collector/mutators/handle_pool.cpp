@@ -52,7 +52,14 @@ HandlePool& handle_pool(HandleKind kind) { return pools[static_cast<std::size_t>
 // every trace reads what they have cached.
 [[gnu::noinline]] void HandlePool::refill(HandleCache& cache, HandleKind kind, SideUse use) {
   const bool is_first = cache.block == nullptr;
-  cache = take_block(kind, use);
+  try {
+    cache = take_block(kind, use);
+  } catch (const NoRoomForSideMemory&) {
+    // As after any allocation that fails, the thread's next Scope waits for a cycle.
+    Account& account = this_thread.mutator->account;
+    account.has_failed = account.is_active = true;
+    throw;
+  }
   if (!is_first) return;
   const std::size_t line_end = align_up(lowest_bit(cache.free) + 1, kHandlesInLine);
   const std::uint64_t rest = cache.free & ~mask_of({0, line_end});

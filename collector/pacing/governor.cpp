@@ -81,6 +81,11 @@ void Governor::begin_cycle(CycleCause cause) {
   cycle_signals.announce_start();
 }
 
+arch::Duration Governor::time_for_destructors() {
+  const std::lock_guard lock(mutex_);
+  return decisions_.time_for_destructors;
+}
+
 void Governor::note_sweep(std::size_t live_bytes) {
   {
     const std::lock_guard lock(mutex_);

@@ -45,6 +45,7 @@ class Governor {
   // For the collector's thread, as it starts and in its full cycles.
   void watch_this_thread();
   void begin_cycle(CycleCause cause);
+  arch::Duration time_for_destructors();
   void note_marking(arch::Duration time) { marking_time_ = time; }
   void note_sweep(std::size_t live_bytes);
   void end_cycle(Pacer::Cycle cycle);  // it fills in the times

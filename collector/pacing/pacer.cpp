@@ -40,6 +40,9 @@ constexpr int kLongestBackOff = 6;  // 2^6 periods
 constexpr Pacer::Seconds kCommitAhead = 100ms;
 constexpr Pacer::Seconds kKeepAhead = 1s;
 
+constexpr std::size_t kLongBacklog = 10'000;         // of destructors
+constexpr std::chrono::nanoseconds kTimeToMark{25};  // one object
+
 // A program should stay under this share of the sustainable rate.
 constexpr double kSafeLoad = 0.7;
 
@@ -288,6 +291,11 @@ Pacer::Decisions Pacer::decide() const {
   const std::size_t wanted_room = std::clamp(allocated_in(1.5 * stay / kSafeLoad),
                                              now_.capacity_bytes / 3, now_.capacity_bytes / 5 * 3);
   next.excess_bytes = saturating_subtract(last_.live_bytes + wanted_room, now_.capacity_bytes);
+
+  // A trace must mark each object whose destructor is due, and can free none of them. So it waits
+  // for a long backlog, but for little more than the time that marking it would take.
+  const std::size_t backlog = saturating_subtract(now_.destructors_due, now_.destructors_run);
+  if (backlog >= kLongBacklog) next.time_for_destructors = backlog * kTimeToMark;
 
   next.is_collector_stalled = collector_rest_ >= settings_.patience;
   next.is_idle = !now_.is_active && !running_ && !has_loose_ends() && !is_allocating();

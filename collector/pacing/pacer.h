@@ -66,7 +66,8 @@ class Pacer {
     std::size_t ready_ceiling = 0;
     std::size_t bytes_per_second = 0;
     std::size_t sustainable_bytes_per_second = 0;
-    std::size_t excess_bytes = 0;  // the live data should shrink by this much
+    std::size_t excess_bytes = 0;           // the live data should shrink by this much
+    arch::Duration time_for_destructors{};  // a full trace waits so long for those that are due
     bool is_collector_stalled = false;
     bool is_idle = false;  // nothing will change until the program does something
   };

@@ -260,6 +260,13 @@ TEST_P(Simulation, SlowDestructorsSetThePace) {
   EXPECT_LT(figures.peak_bytes, 0.95 * service.load.capacity);
 }
 
+TEST_P(Simulation, ATraceWaitsForQuickDestructorsAndSoFreesTheirObjects) {
+  SimulatedService service(
+      {.threads = 4, .rate = kFlatOut, .destructor_share = 1, .destructor_rate = 4e9}, GetParam());
+  service.run(2);
+  EXPECT_GT(service.run(5).rate, 1.5 * rate_by_the_manual(service.load));
+}
+
 TEST_P(Simulation, DestructorsThatNeverRunHoldNobodyForLong) {
   SimulatedService service({.rate = kFlatOut, .destructor_share = 1, .destructor_rate = 0},
                            GetParam());
@@ -337,6 +344,13 @@ TEST_P(Simulation, ObjectsThatAreBornOldOpenNoNursery) {
                            GetParam());
   service.run(1);
   EXPECT_EQ(service.run(10).young_cycles, 0U);
+}
+
+TEST_P(Simulation, ANurseryThatGetsNoRegionsCloses) {
+  SimulatedService service({.rate = 300e6, .young_death_share = 0.95, .has_only_holes = true},
+                           GetParam());
+  const auto figures = service.run(20);
+  EXPECT_LE(figures.young_cycles, 2 * (std::bit_width(figures.cycles) + 2U));
 }
 
 TEST_P(Simulation, ANurseryCausesNoWaitBelowTheSustainableRate) {

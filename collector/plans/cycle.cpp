@@ -56,7 +56,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   TracedSpan step({TraceEvent::Kind::step, "begin"});
   table.condemn(is_full ? nullptr : &spaces.front()->regions());
   collection.begin(goal);
-  if (is_full) parts.finalizers.let_catch_up();
+  if (is_full) parts.finalizers.let_catch_up(parts.governor.time_for_destructors());
 
   // 1. Turn the store barrier on. Objects that are born live are never scanned, so every Scope must
   // record what it stores before the first of them is made.

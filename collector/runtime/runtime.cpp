@@ -220,7 +220,7 @@ Stats Runtime::stats() const {
           .external_bytes = external_memory.total.get(),
           .finalizers_pending = parts.finalizers.pending(),
           .young_cycles = counters.young_cycles.get(),
-          .allocation_failures = counters.allocation_failures.get(),
+          .allocation_failures = counters.allocation_failures.get() + parts.pool.refused_handles(),
           .allocated_bytes_per_second = parts.governor.bytes_per_second(),
           .sustainable_bytes_per_second = parts.governor.sustainable_bytes_per_second()};
 }

@@ -39,6 +39,7 @@ class SimulatedService {
     unsigned huge_one_in = 200;
     double kept_share = 0;         // of what is allocated, which adds to the live data
     double young_death_share = 0;  // which a young cycle can free; 0 means no nursery
+    bool has_only_holes = false;   // which a nursery cannot use
     double waste_share = 0;  // of the garbage, which is freed only by copying as many live bytes
     double destructor_share = 0;
     double destructor_rate = 1e9;
@@ -143,6 +144,7 @@ class SimulatedService {
     std::function<void()> action;
   };
 
+  static constexpr double kObjectBytes = 64;    // of those with destructors
   static constexpr double kMarkingShare = 0.9;  // of a full cycle
 
   static std::size_t whole(double bytes) { return static_cast<std::size_t>(std::max(bytes, 0.0)); }
@@ -209,7 +211,7 @@ class SimulatedService {
     }
     load.live += bytes * load.kept_share;
     garbage_ += bytes * (1 - load.kept_share);
-    if (young_due_) young_ += bytes;
+    if (young_due_ && !load.has_only_holes) young_ += bytes;
     allocated_ += whole(bytes);
     figures_.peak_bytes = std::max(figures_.peak_bytes, used_bytes());
     figures_.peak_external_bytes = std::max(figures_.peak_external_bytes, external_bytes());
@@ -243,11 +245,18 @@ class SimulatedService {
     ++starts_;
     ++figures_.cycles;
     ++figures_.cycle_causes[static_cast<std::size_t>(cause)];
+    const Seconds backlog_time(dying_ == 0 ? 0 : dying_ / load.destructor_rate);
+    after(std::min<Seconds>(decisions.time_for_destructors, backlog_time), [this] { trace(); });
+    young_due_ = nursery_.has_paid() ? young_due_ : std::nullopt;
+  }
+
+  void trace() {
+    observe();
     is_active_ = false;
     young_ = 0;
     condemned_ = std::exchange(garbage_, 0);
     // As GenerationalPlan does. A nested cycle puts off the end of the marking.
-    schedule_young_cycle(young_due_ && nursery_.has_paid(), 0, allocated_);
+    schedule_young_cycle(young_due_.has_value(), 0, allocated_);
     const Seconds time = load.cycle_time * uniform(0.9, 1.1);
     marking_began_ = now_;
     marking_ends_ = now_ + duration(time * kMarkingShare);
@@ -318,8 +327,8 @@ class SimulatedService {
       garbage_ -= freed;
       is_in_young_cycle_ = false;
       pacer_.observe(sample());
-      const bool pays =
-          nursery_.observe({time, time, whole(bytes), whole(bytes - freed), whole(freed)});
+      const bool pays = nursery_.observe(
+          {time, time, whole(bytes), whole(bytes - freed), whole(freed), !load.has_only_holes});
       schedule_young_cycle(pays, freed, began_at);
       observe();
     });
@@ -349,7 +358,7 @@ class SimulatedService {
     const double bytes = std::min(dying_, load.destructor_rate * interval.count());
     dying_ -= bytes;
     destroyed_ += bytes;
-    destructors_run_ += bytes;
+    destructors_run_ += bytes / kObjectBytes;
     pacer_.observe(sample());
     publish();
     if (decisions.due != detail::CycleCause::none) begin_cycle(decisions.due);
@@ -380,7 +389,7 @@ class SimulatedService {
             .external_bytes = whole(external_bytes()),
             .external_added_bytes = external_added(),
             .dying_bytes = whole(dying_),
-            .destructors_due = whole(destructors_run_) + whole(dying_),
+            .destructors_due = whole(destructors_run_) + whole(dying_ / kObjectBytes),
             .destructors_run = whole(destructors_run_),
             .collector_progress = progress_,
             .is_active = is_active_};
@@ -390,7 +399,7 @@ class SimulatedService {
     return {.now = now_,
             .starts = starts_,
             .sweeps = sweeps_,
-            .destructors_due = whole(destructors_run_) + whole(dying_),
+            .destructors_due = whole(destructors_run_) + whole(dying_ / kObjectBytes),
             .destructors_run = whole(destructors_run_),
             .is_collector_stalled = decisions.is_collector_stalled,
             .is_external_over_limit = is_external_over_limit()};

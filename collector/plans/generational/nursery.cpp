@@ -122,11 +122,10 @@ Reclaimed Nursery::move(const CycleGoal& /*goal*/) {
 }
 
 void Nursery::end(const CycleGoal& goal, const Reclaimed& /*reclaimed*/) {
-  const std::size_t net_freed_bytes = saturating_subtract(freed_bytes_, copied_bytes_);
-  // With no room even now, all that is allocated becomes old, as if it had survived.
-  const std::size_t surviving_bytes =
-      has_room() ? parts_.tracer.marker().live_bytes() : parts_.pool.capacity_bytes();
-  if (!schedule_.end_young_cycle(surviving_bytes, net_freed_bytes, goal.is_paced())) close();
+  const NurseryPacer::Cycle cycle{.surviving_bytes = parts_.tracer.marker().live_bytes(),
+                                  .freed_bytes = saturating_subtract(freed_bytes_, copied_bytes_),
+                                  .has_room = has_room()};
+  if (!schedule_.end_young_cycle(cycle, goal.is_paced())) close();
 }
 
 }  // namespace tandem::detail

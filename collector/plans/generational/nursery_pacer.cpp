@@ -40,7 +40,8 @@ bool NurseryPacer::observe(const Cycle& cycle) {
   allocated_bytes_ +=
       (static_cast<double>(cycle.allocated_bytes) - allocated_bytes_) / kCyclesInMean;
   freed_bytes_ += (static_cast<double>(cycle.freed_bytes) - freed_bytes_) / kCyclesInMean;
-  if (2 * cycle.surviving_bytes <= cycle.allocated_bytes) {
+  // With no room even now, all that is allocated becomes old, as if it had survived.
+  if (cycle.has_room && 2 * cycle.surviving_bytes <= cycle.allocated_bytes) {
     has_paid_ = true;
     poor_cycles_ = 0;
     if (++good_cycles_ >= kGoodCyclesToForgive) good_cycles_ = back_offs_ = 0;

@@ -17,6 +17,7 @@ class NurseryPacer {
     std::size_t allocated_bytes = 0;  // since the last one began
     std::size_t surviving_bytes = 0;
     std::size_t freed_bytes = 0;  // less the copies
+    bool has_room = true;         // for the nursery to take regions
   };
 
   // After each full cycle. `full_budget` is what may be allocated before the next.

@@ -46,19 +46,20 @@ class NurserySchedule {
   }
 
   // Both return whether young cycles still pay. Only one that `is_paced` is evidence of that.
-  bool end_young_cycle(std::size_t surviving_bytes, std::size_t net_freed_bytes, bool is_paced) {
-    const bool pays =
-        !is_paced || pacer_.observe({.cpu_time = arch::thread_cpu_time() - start_cpu_time_,
-                                     .wall_time = arch::Clock::now() - start_time_,
-                                     .allocated_bytes = nursery_bytes_,
-                                     .surviving_bytes = surviving_bytes,
-                                     .freed_bytes = net_freed_bytes});
-    schedule_next(pays, net_freed_bytes);
+  // This fills in the times, and the bytes allocated.
+  bool end_young_cycle(NurseryPacer::Cycle cycle, bool is_paced) {
+    cycle.cpu_time = arch::thread_cpu_time() - start_cpu_time_;
+    cycle.wall_time = arch::Clock::now() - start_time_;
+    cycle.allocated_bytes = nursery_bytes_;
+    const bool pays = !is_paced || pacer_.observe(cycle);
+    schedule_next(pays, cycle.freed_bytes);
     return pays;
   }
   // The survivors of earlier nested cycles are still there, so only what it has freed counts.
   bool end_nested_cycle(std::size_t freed_bytes, bool is_paced) {
-    return end_young_cycle(saturating_subtract(nursery_bytes_, freed_bytes), freed_bytes, is_paced);
+    return end_young_cycle({.surviving_bytes = saturating_subtract(nursery_bytes_, freed_bytes),
+                            .freed_bytes = freed_bytes},
+                           is_paced);
   }
 
   void note_slot_log_overflow() {
