@@ -34,8 +34,7 @@ class Phase {
   [[nodiscard]] Colour colour() const {
     return step_ == Step::tracing || step_ == Step::sweeping ? Colour::live : Colour::from_space;
   }
-  // Whether an old slot is logged when a young object is stored in it. A trace that runs meanwhile
-  // must condemn only young regions, since the stores of old objects are not recorded.
+  // Whether an old slot is logged when a young object is stored in it.
   [[nodiscard]] bool remembers() const { return remembers_; }
   // It changes with each trace, so that a plan can take turns at two logs.
   [[nodiscard]] std::size_t trace_parity() const { return trace_parity_; }

@@ -138,6 +138,7 @@ void Pacer::end_cycle(const Cycle& cycle) {
 void Pacer::note_nursery(const std::optional<Nursery>& nursery, std::size_t freed_bytes) {
   nursery_ = nursery;
   young_freed_bytes_ += freed_bytes;
+  left_by_young_bytes_ = floating_now();
 }
 
 std::size_t Pacer::allocated_in(Seconds time) const {
@@ -250,11 +251,12 @@ Pacer::Decisions Pacer::decide() const {
   const std::size_t runway = allocated_in(kRunwayCycles * piling_time());
   // A quarter is kept for a rate that rises suddenly.
   std::size_t affordable = saturating_subtract(usable, std::max(runway, usable / 4));
-  // What the last cycle left floating must not set off the next at once, if a nursery may keep up:
-  // that cycle would only leave as much again.
+  // While young cycles free nearly all that is new, a full one would only leave as much floating as
+  // it found. So a nursery that pays gets all the room, as does one that might save the program.
   const bool outruns = is_outrun(usable);
-  if (nursery_ && (nursery_->freed_share != 0 || outruns)) {
-    affordable = std::clamp(floating_bytes_ + (usable / 5), affordable, usable);
+  if (nursery_ && (nursery_->freed_share != 0 || outruns) &&
+      left_by_young_bytes_ < floating_bytes_ + (usable / 8)) {
+    affordable = usable;
   }
   const std::size_t budget = std::max(std::min(wanted, affordable), kRegionBytes / 4);
   if (!running_) {

@@ -132,6 +132,7 @@ class Pacer {
   std::size_t added_bytes_ = 0;  // between its start and that of the one before
   std::size_t dying_bytes_ = 0;  // at its sweep
   std::size_t young_freed_bytes_ = 0;
+  std::size_t left_by_young_bytes_ = 0;  // floating_now() after the last young cycle
   std::optional<Nursery> nursery_;
 
   // Of the last that has ended.

@@ -339,6 +339,19 @@ TEST_P(Simulation, AProgramThatOutrunsFullCyclesGetsItsNursery) {
   EXPECT_LE(figures.cycles, 2U);
 }
 
+TEST_P(Simulation, ALargeNurseryDoesNotSetOffFullCyclesBackToBack) {
+  SimulatedService service({.capacity = 400e6,
+                            .live = 135e6,
+                            .threads = 4,
+                            .rate = 6e9,
+                            .young_death_share = 0.9997,
+                            .young_time_share = 0.02,
+                            .cycle_time = Seconds(0.06)},
+                           GetParam());
+  service.run(1);
+  EXPECT_LE(service.run(2).cycles, 4U);
+}
+
 TEST_P(Simulation, ObjectsThatAreBornOldOpenNoNursery) {
   SimulatedService service({.rate = 100e6, .young_death_share = 0.01, .destructor_share = 1},
                            GetParam());

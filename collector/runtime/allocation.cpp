@@ -28,12 +28,11 @@ Mutator& allocating_thread() {
 
 // The three kinds of request, for the ledger.
 
+// Only the holes of the last space count, since a nursery may close while a promise stands.
 Source buffers(std::size_t least_bytes) {
   return {[](std::size_t which) {
-            std::size_t total = 0;
-            for (const CopyingSpace* space : Runtime::current().plan->buffer_spaces())
-              total += space->free_bytes_for(which);
-            return total;
+            const auto spaces = Runtime::current().plan->buffer_spaces();
+            return spaces.empty() ? 0 : spaces.back()->free_bytes_for(which);
           },
           least_bytes};
 }

@@ -37,9 +37,10 @@ class SimulatedService {
     Seconds scope_time{50e-6};
     double huge_bytes = 0;  // what one Scope in `huge_one_in` takes instead
     unsigned huge_one_in = 200;
-    double kept_share = 0;         // of what is allocated, which adds to the live data
-    double young_death_share = 0;  // which a young cycle can free; 0 means no nursery
-    bool has_only_holes = false;   // which a nursery cannot use
+    double kept_share = 0;            // of what is allocated, which adds to the live data
+    double young_death_share = 0;     // which a young cycle can free; 0 means no nursery
+    double young_time_share = 0.005;  // of a full cycle's, if nothing survives
+    bool has_only_holes = false;      // which a nursery cannot use
     double waste_share = 0;  // of the garbage, which is freed only by copying as many live bytes
     double destructor_share = 0;
     double destructor_rate = 1e9;
@@ -220,7 +221,8 @@ class SimulatedService {
     if (external_added() >= decisions.external_trigger_bytes) {
       begin_cycle(detail::CycleCause::external);
     }
-    if (young_due_ && allocated_ >= *young_due_ && !is_in_young_cycle_) run_young_cycle();
+    if (young_due_ && allocated_ >= *young_due_ && !is_in_young_cycle_ && now_ >= next_pause_)
+      run_young_cycle();
   }
 
   [[nodiscard]] double external_bytes() const {
@@ -321,8 +323,12 @@ class SimulatedService {
     const double bytes = std::exchange(young_, 0);
     const double freed = bytes * load.young_death_share;
     // A survivor costs what a live object costs a full cycle, and as much again for its slot.
-    const Seconds time = load.cycle_time * (0.005 + (2 * (bytes - freed) / load.live));
-    if (is_collecting_) marking_ends_ += duration(time);
+    const Seconds time =
+        load.cycle_time * (load.young_time_share + (2 * (bytes - freed) / load.live));
+    if (is_collecting_) {
+      marking_ends_ += duration(time);
+      next_pause_ = now_ + duration(2 * time);  // as in Marker::drain()
+    }
     after(time, [this, time, bytes, freed, began_at = allocated_] {
       garbage_ -= freed;
       is_in_young_cycle_ = false;
@@ -338,7 +344,7 @@ class SimulatedService {
     std::optional<detail::Pacer::Nursery> nursery;
     young_due_.reset();
     if (is_open) {
-      nursery = nursery_.plan(pacer_, began_at, allocated_);
+      nursery = nursery_.plan(pacer_, began_at);
       young_due_ = nursery->trigger_bytes;
     }
     pacer_.note_nursery(nursery, whole(freed));
@@ -433,6 +439,7 @@ class SimulatedService {
   std::optional<std::size_t> young_due_;
   Time marking_began_;
   Time marking_ends_;
+  Time next_pause_;
   bool is_collecting_ = false;  // in a full cycle
   bool is_in_young_cycle_ = false;
   bool is_serving_ = false;

@@ -27,7 +27,7 @@ Marker::Marker(const RegionTable& table, Recollection& recollection, Crew& crew,
 
 void Marker::begin_trace() {
   live_arrays_ = nullptr;
-  live_bytes_ = 0;
+  live_bytes_ = work_ = 0;
   team_.condemned = team_.table.condemned();
 }
 
@@ -48,7 +48,11 @@ bool Marker::drain() {
     });
     if (!has_scanned && !own().has_work()) return worked;
     scan_until(interlude_);
-    if (team_.must_pause()) interlude_->run();
+    if (!team_.must_pause()) continue;
+    // The trace does as much work before it pauses again, or interludes could starve it.
+    team_.interlude = nullptr;
+    own().scan_shaded(interlude_->run());
+    take_findings(own());
   }
 }
 
@@ -76,6 +80,7 @@ void Marker::scan_in_parallel() {
 void Marker::take_findings(MarkWorker& worker) {
   MarkWorker::Findings findings = std::exchange(worker.findings, {});
   live_bytes_ += findings.bytes;
+  work_ += findings.work;
   while (findings.arrays != nullptr) {
     LargeArray& array = *std::exchange(findings.arrays, findings.arrays->next_live);
     BodySpace::mark(team_.table, array.forwarding.load().body(), array.body_bytes());

@@ -69,6 +69,7 @@ class Marker {
 
   // What the trace has reached.
   [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
+  [[nodiscard]] std::size_t work() const { return work_; }  // see MarkWorker::Findings
   [[nodiscard]] LargeArray* live_large_arrays() const { return live_arrays_; }
   [[nodiscard]] ReachedCells& reached_cells() { return cells_; }
 
@@ -95,6 +96,7 @@ class Marker {
   Interlude* interlude_ = nullptr;
   LargeArray* live_arrays_ = nullptr;
   std::size_t live_bytes_ = 0;
+  std::size_t work_ = 0;
 };
 
 }  // namespace tandem::detail

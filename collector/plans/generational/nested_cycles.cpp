@@ -4,6 +4,7 @@
 #include "collector/mutators/grace_periods.h"
 #include "collector/pacing/cycle_signals.h"
 #include "collector/plans/roots.h"
+#include "collector/telemetry/waits.h"
 
 namespace tandem::detail {
 namespace {
@@ -22,7 +23,8 @@ void NestedCycles::begin(const CycleGoal& goal) {
 
 bool NestedCycles::is_due() const { return cycle_signals.wants_young() && nursery_.is_open(); }
 
-void NestedCycles::run() {
+std::size_t NestedCycles::run() {
+  const TracedSpan span({TraceEvent::Kind::step, "nested young cycle"});
   CopyingSpace& young = nursery_.space();
   schedule_.begin_young_cycle();
 
@@ -43,15 +45,19 @@ void NestedCycles::run() {
   nursery_.set_open(true);
   grace_periods.wait();
 
-  const bool is_traced = trace();
-  // What the trace would have reached is not known, so all must count as live again.
-  if (!is_traced) young.restore_marks();
+  const bool has_all_slots = nursery_.remembered().take_log(current_phase.load());
+  const std::size_t slots = nursery_.remembered().size();
+  if (has_all_slots) {
+    trace();
+  } else {
+    young.restore_marks();  // what is in use cannot be known, so all counts as live again
+  }
   young.end_trace();
   cycle_signals.take_young_request();  // a request by now is for the log just emptied
-  if (!is_traced) {
+  if (!has_all_slots) {
     if (is_paced_) schedule_.note_slot_log_overflow();
     nursery_.close();
-    return;
+    return 0;
   }
 
   // 5. Sweep. Survivors cannot move, so their holes are filled again.
@@ -63,13 +69,13 @@ void NestedCycles::run() {
       schedule_.end_nested_cycle(saturating_subtract(held_bytes, marker_.live_bytes()), is_paced_);
   if (!pays || !current_phase.load().has_turns_left()) nursery_.close();
   if (--stressed_cycles_left_ > 0) cycle_signals.request_young(CycleCause::stress);
+  return marker_.work() + slots;
 }
 
-// Steps 3 and 4, as in any cycle. Returns false, with nothing marked, if the log has lost a slot.
-bool NestedCycles::trace() {
+// Steps 3 and 4, as in any cycle.
+void NestedCycles::trace() {
   const RegionTable& table = parts_.pool.table();
   marker_.begin_nested_trace(nursery_.space().regions(), parts_.tracer.marker());
-  if (!nursery_.remembered().take_log(current_phase.load())) return false;
   shade_unbuilt_words(table, marker_);
   nursery_.remembered().shade_all(marker_);
   shade_handles(marker_);
@@ -81,7 +87,6 @@ bool NestedCycles::trace() {
   } while (marker_.drain());
   // A Scope that is open now may have an old address from a slot that this trace has healed. Those
   // lie outside the nursery, so unlike any other cycle this needs no last grace period.
-  return true;
 }
 
 }  // namespace tandem::detail

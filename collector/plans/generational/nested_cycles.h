@@ -23,10 +23,10 @@ class NestedCycles final : public Interlude {
   void begin(const CycleGoal& goal);
 
   [[nodiscard]] bool is_due() const override;
-  void run() override;
+  std::size_t run() override;
 
  private:
-  bool trace();
+  void trace();
 
   Mechanisms& parts_;
   Nursery& nursery_;

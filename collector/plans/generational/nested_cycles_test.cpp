@@ -151,6 +151,21 @@ TEST_P(NestedCycles, FreeNothingIfTheLogHasLostASlot) {
   for (std::size_t i = 0; i < 100; ++i) EXPECT_EQ(old->get(i)->next->next->value, i);
 }
 
+// With all those slots remembered, each nested cycle is as much work as a good part of the trace.
+TEST_P(NestedCycles, DoNotStarveTheFullTrace) {
+  SteeredThread collector = begin_full_cycle();
+  in_scope([&] {
+    for (std::size_t i = 0; i < kOldNodes / 2; ++i) old->get(i)->next->next = make<Node>(i);
+  });
+  do {
+    make_list(4 * kMiB / kNodeBytes);  // so that the cycle pays
+    ask_for_young_cycle();
+  } while (collector.run_to_first_of({Point::nursery_marked, Point::trace_ending}) ==
+           Point::nursery_marked);
+  EXPECT_GE(nested_cycles(), 1U);
+  EXPECT_LE(nested_cycles(), 4U);
+}
+
 TEST_P(NestedCycles, KeepWhatOnlyALongScopeHolds) {
   SteeredThread collector = begin_full_cycle();
   const LongScope scope;

@@ -68,13 +68,11 @@ void NurseryPacer::back_off() {
   poor_cycles_ = good_cycles_ = 0;
 }
 
-// The collector gets as long a rest as the last young cycle took, or a full trace could starve.
-Pacer::Nursery NurseryPacer::plan(const Pacer& full, std::size_t began_at,
-                                  std::size_t now_at) const {
+Pacer::Nursery NurseryPacer::plan(const Pacer& full, std::size_t began_at) const {
   const std::size_t size =
       std::min(std::max(full.allocation_worth(cpu_time_), kUsualNursery),
                std::max(full.budget_beside_nursery() / kNurseriesInBudget, kSmallestNursery));
-  return {.trigger_bytes = began_at + std::max(size, 2 * (now_at - began_at)),
+  return {.trigger_bytes = began_at + size,
           .freed_share = has_paid_ ? std::min(freed_bytes_ / (allocated_bytes_ + 1), 1.0) : 0,
           .cycle_time = wall_time_};
 }

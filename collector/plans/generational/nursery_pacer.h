@@ -39,10 +39,8 @@ class NurseryPacer {
   // Whether some young cycle has paid since the nursery last had to close.
   [[nodiscard]] bool has_paid() const { return has_paid_; }
 
-  // For a nursery that is open. The other two arguments are the bytes that had been allocated when
-  // the last young cycle began, and that have been now.
-  [[nodiscard]] Pacer::Nursery plan(const Pacer& full, std::size_t began_at,
-                                    std::size_t now_at) const;
+  // For a nursery that is open. `began_at` is what had been allocated when its last cycle began.
+  [[nodiscard]] Pacer::Nursery plan(const Pacer& full, std::size_t began_at) const;
 
  private:
   void back_off();

@@ -56,9 +56,8 @@ TEST(NurseryPacer, GrowsTheNurseryWhenItsCyclesAreCostly) {
   full.observe(sample);
   full.end_cycle({.cpu_time = Pacer::Seconds(1), .live_bytes = 128 * kSize});
   NurseryPacer pacer;
-  const auto size = [&] { return pacer.plan(full, 0, 0).trigger_bytes; };
+  const auto size = [&] { return pacer.plan(full, 0).trigger_bytes; };
   EXPECT_EQ(size(), kSize);
-  EXPECT_EQ(pacer.plan(full, 0, 3 * kSize).trigger_bytes, 6 * kSize);
   pacer.observe({.cpu_time = Pacer::Seconds(0.01), .allocated_bytes = kSize});
   EXPECT_GT(size(), 3 * kSize);
   pacer.observe({.cpu_time = Pacer::Seconds(10), .allocated_bytes = kSize});

@@ -71,8 +71,7 @@ class NurserySchedule {
   void schedule_next(bool is_wanted, std::size_t freed_bytes) {
     std::optional<Pacer::Nursery> nursery;
     if (is_wanted) {
-      nursery =
-          pacer_.plan(governor_.current_pacer(), allocated_at_start_, governor_.allocated_bytes());
+      nursery = pacer_.plan(governor_.current_pacer(), allocated_at_start_);
     }
     governor_.schedule_young_cycle(nursery, freed_bytes);
   }

@@ -46,6 +46,8 @@ class RememberedSlots final : private SlotSink {
   // Takes in the log that Scopes wrote before `tracing`. Returns false if a slot is missing.
   bool take_log(Phase tracing);
 
+  [[nodiscard]] std::size_t size() const { return kept_.size(); }
+
   // Heals and shades each slot, and forgets those that no longer lead to the nursery.
   void shade_all(Marker& marker);
 
