@@ -2,7 +2,7 @@
 
 find_package(CLI11 REQUIRED)
 
-add_executable(tandem-growth look_ups.cpp main.cpp subjects.cpp)
+add_executable(tandem-growth look_ups.cpp subjects.cpp main.cpp)
 target_link_libraries(tandem-growth PRIVATE tandem_latency_harness tandem::tandem CLI11::CLI11)
 # It is never timed, and optimising CLI11's templates would be most of the build.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")

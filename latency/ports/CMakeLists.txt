@@ -34,6 +34,11 @@ target_link_libraries(tandem_latency_ports
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(tandem_latency_ports PRIVATE -O0 -g1)
 
+# The linker keeps the first copy of each template that it meets. The programs must come first, or
+# they would call std::string as it was compiled, without optimisation, for the code around them.
+target_link_options(tandem_latency_ports INTERFACE
+  LINKER:--whole-archive $<TARGET_FILE:tandem_ported_programs> LINKER:--no-whole-archive)
+
 if(TANDEM_TESTING)
   tandem_add_test(ports_test SOURCES comparison_test.cpp long_scopes_test.cpp
                   LIBRARIES tandem_latency_ports)
