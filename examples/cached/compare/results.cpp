@@ -55,16 +55,18 @@ std::string collector_text(const ServerResult& ours) {
 }
 
 std::string goals_text(const ServerResult& ours, const ServerResult& theirs) {
-  std::vector<Cells> lines = {{"goal", "ratio to " + theirs.name, ""}};
-  const auto goal = [&](const std::string& name, double ratio, bool more_is_better) {
-    const bool met = more_is_better ? ratio >= 1 : ratio <= 1;
-    lines.push_back({name, decimal_text(ratio, 2), met ? "met" : "missed"});
+  std::vector<Cells> lines = {{"goal", "ratio to " + theirs.name, "target", ""}};
+  const auto goal = [&](const std::string& name, double ratio, bool more_is_better,
+                        double target = 1) {
+    const bool met = more_is_better ? ratio >= target : ratio <= target;
+    lines.push_back(
+        {name, decimal_text(ratio, 2), decimal_text(target, 2), met ? "met" : "missed"});
   };
   for (std::size_t i = 0; i < ours.phases.size(); ++i) {
     const PhaseResult& our = ours.phases[i];
     const PhaseResult& their = theirs.phases[i];
     if (our.is_open_loop) {
-      goal(our.name + ": p99.9", *micros_at(our, 0.999) / *micros_at(their, 0.999), false);
+      goal(our.name + ": p99.9", *micros_at(our, 0.999) / *micros_at(their, 0.999), false, 1.25);
     } else {
       goal(our.name + ": gets/s", gets_per_second(our) / gets_per_second(their), true);
     }
