@@ -6,17 +6,17 @@ pkg_check_modules(fmt REQUIRED IMPORTED_TARGET fmt)
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(libgc REQUIRED IMPORTED_TARGET bdw-gc)
 
-# All that needs no memory manager.
+# All that runs no memory manager. It has its histograms from libtandem.
 add_library(tandem_latency_harness STATIC
-  measure/histogram.cpp measure/memcpy_time.cpp measure/mmu.cpp measure/probe.cpp
+  measure/memcpy_time.cpp measure/probe.cpp
   measure/stall_meter.cpp measure/window.cpp
   workloads/bigmove.cpp workloads/catalog.cpp
   run/child.cpp run/crew.cpp run/schedule.cpp
-  report/figures.cpp report/files.cpp report/goal_plot.cpp report/hgrm.cpp
+  report/figures.cpp report/files.cpp report/goal_plot.cpp
   report/histograms.cpp report/json.cpp report/plot.cpp report/summary.cpp report/text.cpp)
 target_include_directories(tandem_latency_harness PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tandem_latency_harness
-  PUBLIC PkgConfig::fmt Threads::Threads
+  PUBLIC tandem::tandem PkgConfig::fmt
   PRIVATE nlohmann_json::nlohmann_json)
 
 # The peers' sources become strings in the program, which compiles them when it needs them.

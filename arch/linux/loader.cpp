@@ -37,14 +37,27 @@ std::string in_hexadecimal(std::string_view bytes) {
   return text;
 }
 
+std::string_view contents_of(const dl_phdr_info& library, const Segment& segment) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives numbers
+  return {reinterpret_cast<const char*>(library.dlpi_addr + segment.p_vaddr), segment.p_filesz};
+}
+
+// They hold the sizes of the segments, and as a rule the build id.
+std::string_view head_of(const dl_phdr_info& library) {
+  for (const Segment& segment : segments_of(library)) {
+    if (segment.p_type == PT_LOAD && segment.p_offset == 0) {
+      return contents_of(library, segment).substr(0, 1024);
+    }
+  }
+  return {};
+}
+
 std::string build_id_of(const dl_phdr_info& library) {
   for (const Segment& segment : segments_of(library)) {
     if (segment.p_type != PT_NOTE) continue;
     const std::size_t unit = segment.p_align == 8 ? 8 : 4;
     const auto padded = [unit](std::size_t bytes) { return (bytes + unit - 1) / unit * unit; };
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives numbers
-    std::string_view notes(reinterpret_cast<const char*>(library.dlpi_addr + segment.p_vaddr),
-                           segment.p_memsz);
+    std::string_view notes = contents_of(library, segment);
     for (ElfW(Nhdr) note{}; notes.size() >= sizeof note;) {
       std::memcpy(&note, notes.data(), sizeof note);
       const std::size_t contents = padded(sizeof note + note.n_namesz);
@@ -70,10 +83,14 @@ std::vector<LoadedCode> loaded_code() {
     for (const Segment& segment : segments_of(library)) {
       if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
       const std::uintptr_t start = library.dlpi_addr + segment.p_vaddr;
+      const bool is_program = *library.dlpi_name == '\0';
       code.push_back({.start = start / page * page,
                       .end = (start + segment.p_memsz + page - 1) / page * page,
                       .file_offset = segment.p_offset - (start % page),
-                      .file = *library.dlpi_name == '\0' ? program : library.dlpi_name,
+                      .load_bias = library.dlpi_addr,
+                      .is_program = is_program,
+                      .file = is_program ? program : library.dlpi_name,
+                      .head = std::string(head_of(library)),
                       .build_id = build_id_of(library)});
     }
   });

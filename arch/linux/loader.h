@@ -51,7 +51,10 @@ struct LoadedCode {
   std::uintptr_t start;
   std::uintptr_t end;
   std::uintptr_t file_offset;
+  std::uintptr_t load_bias;  // what the loader has added to the file's addresses
+  bool is_program;
   std::string file;
+  std::string head;      // the file's first bytes, which tell it from another build
   std::string build_id;  // in hexadecimal; empty if the file has none
 };
 

@@ -9,8 +9,10 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 #include <protozero/pbf_builder.hpp>
+#include <set>
+#include <utility>
 
-#include "arch/linux/loader.h"
+#include "arch/linux/symbols.h"
 
 namespace tandem::detail {
 namespace {
@@ -23,17 +25,24 @@ enum class ProfileField : protozero::pbf_tag_type {
   location = 4,
   function = 5,
   string_table = 6,
-  drop_frames = 7,
   time_nanos = 9,
   comment = 13,
   default_sample_type = 14,
 };
 enum class TypeField : protozero::pbf_tag_type { type = 1, unit };
 enum class SampleField : protozero::pbf_tag_type { location_id = 1, value };
-enum class MappingField : protozero::pbf_tag_type { id = 1, start, limit, offset, file, build_id };
+enum class MappingField : protozero::pbf_tag_type {
+  id = 1,
+  start,
+  limit,
+  offset,
+  file,
+  build_id,
+  has_functions
+};
 enum class LocationField : protozero::pbf_tag_type { id = 1, mapping_id, address, line };
 enum class LineField : protozero::pbf_tag_type { function_id = 1 };
-enum class FunctionField : protozero::pbf_tag_type { id = 1, name };
+enum class FunctionField : protozero::pbf_tag_type { id = 1, name, system_name };
 
 class ProfileEncoder {
  public:
@@ -44,28 +53,27 @@ class ProfileEncoder {
     add_sample_type("inuse_objects", "count");
     add_sample_type("inuse_space", "bytes");
     profile_.add_uint64(ProfileField::default_sample_type, index_of("inuse_space"));
-    profile_.add_uint64(ProfileField::drop_frames, index_of("(.* )?tandem::detail::allocate_.*"));
     profile_.add_uint64(ProfileField::comment, index_of(comment));
     profile_.add_int64(
         ProfileField::time_nanos,
         std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
     for (const ProfileRow& row : rows) add_sample(row);
+    // `go tool pprof` finds few of a C++ program's names itself, so the profile carries them.
+    for (const arch::LoadedCode& code : code_) arch::find_function_names(code, names_);
     for (std::size_t index = 0; index < code_.size(); ++index) add_mapping(index + 1, code_[index]);
-    for (const auto& [address, id] : location_ids_) add_location(id, address);
-    add_unknown_function();
+    for (const auto& [address, name] : names_) add_location(address, name);
     for (const std::string& text : strings_) profile_.add_string(ProfileField::string_table, text);
     return std::move(bytes_);
   }
 
  private:
-  static constexpr std::uint64_t kUnknownFunction = 1;
-
   std::uint64_t index_of(const std::string& text) {
-    const auto found = std::ranges::find(strings_, text);
-    if (found != strings_.end()) return static_cast<std::uint64_t>(found - strings_.begin());
-    strings_.push_back(text);
-    return strings_.size() - 1;
+    const auto [entry, is_new] = string_indices_.try_emplace(text, strings_.size());
+    if (is_new) strings_.push_back(text);
+    return entry->second;
   }
+
+  static std::uint64_t location_id_of(std::uintptr_t address) { return address + 1; }  // never 0
 
   void add_sample_type(const std::string& name, const std::string& unit) {
     protozero::pbf_builder<TypeField> type(profile_, ProfileField::sample_type);
@@ -77,8 +85,8 @@ class ProfileEncoder {
     static constexpr std::array<std::uintptr_t, 1> kUnknown{};
     protozero::pbf_builder<SampleField> sample(profile_, ProfileField::sample);
     for (const std::uintptr_t address : row.stack.empty() ? kUnknown : row.stack) {
-      const auto entry = location_ids_.try_emplace(address, location_ids_.size() + 1).first;
-      sample.add_uint64(SampleField::location_id, entry->second);
+      names_.try_emplace(address);
+      sample.add_uint64(SampleField::location_id, location_id_of(address));
     }
     for (const std::uint64_t value :
          {row.allocated_objects, row.allocated_bytes, row.live_objects, row.live_bytes}) {
@@ -94,33 +102,47 @@ class ProfileEncoder {
     mapping.add_uint64(MappingField::offset, code.file_offset);
     mapping.add_uint64(MappingField::file, index_of(code.file));
     mapping.add_uint64(MappingField::build_id, index_of(code.build_id));
+    // Otherwise pprof looks for them, as in an unstripped copy of the file.
+    mapping.add_bool(MappingField::has_functions,
+                     std::none_of(names_.lower_bound(code.start), names_.lower_bound(code.end),
+                                  [](const auto& entry) { return entry.second.empty(); }));
   }
 
-  void add_location(std::uint64_t id, std::uintptr_t address) {
-    protozero::pbf_builder<LocationField> location(profile_, ProfileField::location);
-    location.add_uint64(LocationField::id, id);
-    location.add_uint64(LocationField::address, address);
+  // The index of its name serves as its id.
+  std::uint64_t function_id_of(const std::string& name) {
+    const std::uint64_t id = index_of(name);
+    if (!function_ids_.insert(id).second) return id;
+    protozero::pbf_builder<FunctionField> function(profile_, ProfileField::function);
+    function.add_uint64(FunctionField::id, id);
+    // pprof demangles a name that is the same as the system's.
+    function.add_uint64(FunctionField::name, id);
+    function.add_uint64(FunctionField::system_name, id);
+    return id;
+  }
+
+  void add_location(std::uintptr_t address, const std::string& found_name) {
     const auto code = std::ranges::find_if(code_, [address](const arch::LoadedCode& candidate) {
       return address >= candidate.start && address < candidate.end;
     });
-    if (code != code_.end()) {
+    const std::string name = code == code_.end() ? "[unknown]" : found_name;
+    const std::uint64_t function = name.empty() ? 0 : function_id_of(name);
+    protozero::pbf_builder<LocationField> location(profile_, ProfileField::location);
+    location.add_uint64(LocationField::id, location_id_of(address));
+    location.add_uint64(LocationField::address, address);
+    if (code != code_.end())
       location.add_int64(LocationField::mapping_id, code - code_.begin() + 1);
-    } else {
+    if (function != 0) {
       protozero::pbf_builder<LineField>(location, LocationField::line)
-          .add_uint64(LineField::function_id, kUnknownFunction);
+          .add_uint64(LineField::function_id, function);
     }
-  }
-
-  void add_unknown_function() {
-    protozero::pbf_builder<FunctionField> function(profile_, ProfileField::function);
-    function.add_uint64(FunctionField::id, kUnknownFunction);
-    function.add_uint64(FunctionField::name, index_of("[unknown]"));
   }
 
   std::string bytes_;
   protozero::pbf_builder<ProfileField> profile_{bytes_};
   std::vector<std::string> strings_{""};
-  std::map<std::uintptr_t, std::uint64_t> location_ids_;
+  std::map<std::string, std::uint64_t> string_indices_{{"", 0}};
+  std::map<std::uintptr_t, std::string> names_;  // of the function at each address
+  std::set<std::uint64_t> function_ids_;
   std::vector<arch::LoadedCode> code_ = arch::loaded_code();
 };
 

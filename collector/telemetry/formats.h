@@ -22,8 +22,7 @@ struct ProfileRow {
   std::uint64_t live_bytes;
 };
 
-// pprof's profile.proto, in gzip. pprof finds the functions' names in the files that are loaded
-// now.
+// pprof's profile.proto, in gzip. The functions' names come from the files that are loaded now.
 void write_pprof(std::ostream& out, std::span<const ProfileRow> rows, const std::string& comment);
 
 struct TraceRow {

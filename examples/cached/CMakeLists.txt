@@ -39,7 +39,7 @@ add_dependencies(tandem-cached-compare tandem-cached)
 set_source_files_properties(main.cpp compare/main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
 
 get_target_property(library_path tandem-latency INSTALL_RPATH)
-set_target_properties(tandem-cached PROPERTIES INSTALL_RPATH "${library_path}")
+set_target_properties(tandem-cached tandem-cached-compare PROPERTIES INSTALL_RPATH "${library_path}")
 install(TARGETS tandem-cached tandem-cached-compare)
 
 if(NOT TANDEM_TESTING)

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "latency/measure/histogram.h"
-#include "latency/measure/mmu.h"
 #include "latency/measure/probe.h"
 #include "latency/measure/stall_meter.h"
 #include "latency/measure/window.h"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "latency/measure/mmu.h"
-
 namespace tandem::latency {
 namespace {
 

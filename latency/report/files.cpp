@@ -55,8 +55,8 @@ void write_files(std::span<const Row> rows, const std::filesystem::path& directo
     if (row.failure) continue;
     const Recording recording = merged_recording(row);
     const std::string stem = fmt::format("{}.{}", row.workload().name, row.manager->name);
-    write_file(directory / (stem + ".hgrm"), hgrm_text(recording.latency));
-    write_file(directory / (stem + ".own.hgrm"), hgrm_text(recording.own_stalls));
+    write_file(directory / (stem + ".hgrm"), recording.latency.hgrm_text());
+    write_file(directory / (stem + ".own.hgrm"), recording.own_stalls.hgrm_text());
   }
   if (group_by_workload(rows).empty()) return;
   write_file(directory / "latency.gp", plot_script(rows));

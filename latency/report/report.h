@@ -27,9 +27,6 @@ std::string histograms_text(std::span<const Row> rows);
 
 std::string json_text(std::span<const Row> rows, const Findings& findings = {});
 
-// HdrHistogram's percentile distribution, in microseconds.
-std::string hgrm_text(const Histogram& histogram);
-
 // A gnuplot script, data included, that writes the latency-by-percentile plot to stdout as a PNG.
 std::string plot_script(std::span<const Row> rows);
 

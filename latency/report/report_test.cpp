@@ -28,7 +28,7 @@ Row row_of(std::string_view name, const Manager& manager, double rate = 1, Nanos
 TEST(Hgrm, FollowsHdrHistogramsLayout) {
   Histogram histogram;
   for (const Nanos value : {10ns, 10ns, 10ns, 2010ns}) histogram.add(value);
-  EXPECT_EQ(hgrm_text(histogram),
+  EXPECT_EQ(histogram.hgrm_text(),
             "       Value     Percentile TotalCount 1/(1-Percentile)\n"
             "\n"
             "       0.010 0.750000000000          3           4.00\n"
@@ -36,7 +36,7 @@ TEST(Hgrm, FollowsHdrHistogramsLayout) {
             "#[Mean    =        0.510, StdDeviation   =        0.866]\n"
             "#[Max     =        2.010, Total count    =            4]\n"
             "#[Buckets =           59, SubBuckets     =           32]\n");
-  EXPECT_THAT(hgrm_text(Histogram()), testing::Not(HasSubstr("nan")));
+  EXPECT_THAT(Histogram().hgrm_text(), testing::Not(HasSubstr("nan")));
 }
 
 TEST(Text, RoundingCarriesIntoTheNextUnit) {

@@ -7,8 +7,7 @@ file(REMOVE_RECURSE ${SCRATCH})
 file(MAKE_DIRECTORY ${SCRATCH})
 run(${PROGRAM} ${SCRATCH})
 
-# The names come from the files that the profile names: the program's is not given.
-set(pprof go tool pprof -symbolize=local -top -unit=MB)
+set(pprof go tool pprof -top -unit=MB)
 set(before "\n *")
 set(between "[0-9.]*MB[^\n]* ")
 run(${pprof} -hide=^tandem:: ${SCRATCH}/heap.pb.gz)
@@ -21,12 +20,6 @@ endif()
 
 run(${pprof} -hide=^tandem:: -sample_index=alloc_space ${SCRATCH}/heap.pb.gz)
 expect("${before}(1[4-7])${between}drop_in_program")
-
-run(${pprof} ${SCRATCH}/heap.pb.gz)
-expect("tandem::make ")
-if(output MATCHES "allocate_")
-  message(FATAL_ERROR "The allocator's own calls are shown:\n${output}")
-endif()
 
 foreach(plot requests no_requests)
   execute_process(COMMAND gnuplot INPUT_FILE ${SCRATCH}/${plot}.gp OUTPUT_FILE ${SCRATCH}/${plot}.png

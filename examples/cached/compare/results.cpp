@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "examples/cached/compare/comparison.h"
-#include "latency/report/report.h"
 #include "latency/report/text.h"
 
 namespace tandem::cached {
@@ -96,7 +95,7 @@ void write_histograms(std::span<const ServerResult> servers,
       if (!phase.is_open_loop) continue;
       const std::filesystem::path path =
           directory / fmt::format("{}.{}.hgrm", phase.name, server.name);
-      if (!(std::ofstream(path) << latency::hgrm_text(phase.tally.latency) << std::flush)) {
+      if (!(std::ofstream(path) << phase.tally.latency.hgrm_text() << std::flush)) {
         throw std::runtime_error("cannot write " + path.string());
       }
     }
