@@ -48,9 +48,9 @@ function(tandem_add_objects name)
     set_source_files_properties(${crew} PROPERTIES
                                 COMPILE_DEFINITIONS TBB_PREVIEW_TASK_GROUP_EXTENSIONS=1)
   endif()
-  # The libraries for reports are slow to compile, and their speed matters little.
+  # The libraries for reports are slow to compile, so the rest is rebuilt without them.
   set_source_files_properties(${PROJECT_SOURCE_DIR}/collector/telemetry/formats.cpp
-                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O0;-g1")
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -g1)
   target_include_directories(${name} SYSTEM PRIVATE ${TANDEM_JSON_HEADERS} ${TANDEM_PROTOZERO_HEADERS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # Calls within the library are direct, and all are bound at load time, not inside a Scope.

@@ -37,7 +37,7 @@ void Sampler::forget(const void* cell) {
   AllocationProfile::current()->drop(*std::exchange(newest_, newest_->older));
 }
 
-void Sampler::end_scope(bool rewind_reuses) {
+void Sampler::settle_samples(bool rewind_reuses) {
   AllocationProfile& profile = *AllocationProfile::current();
   std::uintptr_t first_rewound = 0;
   float its_interval = 0;
@@ -105,18 +105,8 @@ void* Sampler::allocate_past_limit(std::size_t cell_bytes, std::size_t alignment
 
 // Where the first point falls in the next `bytes`. The interval is 0 if none does.
 AllocationProfile::Draw Sampler::point_within(std::size_t bytes) {
-  if (next_.interval == 0) [[unlikely]] {
-    next_ = AllocationProfile::current()->draw();
-  }
-  if (next_.bytes < bytes) return std::exchange(next_, {});
-  next_.bytes -= bytes;
-  return {};
-}
-
-void Sampler::note_large_object(void* object, std::size_t bytes) {
-  if (const float interval = point_within(bytes).interval; interval != 0) {
-    sample(object, bytes, interval);
-  }
+  if (next_.interval == 0) next_ = AllocationProfile::current()->draw();
+  return pass(bytes) ? AllocationProfile::Draw{} : std::exchange(next_, {});
 }
 
 // Some of the cache may be used already. A point beyond its last cell is never reached.

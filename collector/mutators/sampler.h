@@ -42,13 +42,19 @@ class Sampler {
   void* take_cell(CellCache& cache, std::size_t size_class);
 
   // For an object that has memory to itself.
-  void note_large_object(void* object, std::size_t bytes);
+  void note_large_object(void* object, std::size_t bytes) {
+    if (pass(bytes)) return;
+    if (const float interval = point_within(bytes).interval; interval != 0)
+      sample(object, bytes, interval);
+  }
   // Undoes the sampling, if any, of the cell that was taken last.
   void forget(const void* cell);
 
   // Before the rewind, which under `stress` reuses nothing. A Scope that has taken a sample has
   // made its Account active.
-  void end_scope(bool rewind_reuses);
+  void end_scope(bool rewind_reuses) {
+    if (newest_ != nullptr) settle_samples(rewind_reuses);
+  }
 
   // The thread has dropped its buffer, or its cells.
   void drop_buffer() { buffer_ = {}; }
@@ -76,9 +82,16 @@ class Sampler {
   void watch_buffer(void* object);
   void draw_in_buffer(std::uintptr_t from);
   void set_point_again(std::uintptr_t point, float interval);
+  // Goes on by `bytes`, if it is known that no point falls in them.
+  bool pass(std::size_t bytes) {
+    if (next_.bytes < bytes) return false;
+    next_.bytes -= bytes;
+    return true;
+  }
   AllocationProfile::Draw point_within(std::size_t bytes);
   void aim(CellWatch& watch, const CellCache& cache, std::size_t cell_bytes);
   void sample(void* object, std::size_t bytes, float interval, std::size_t point_offset = 0);
+  void settle_samples(bool rewind_reuses);
 
   BufferWatch buffer_;
   AllocationProfile::Draw next_;       // for all that is not in buffers

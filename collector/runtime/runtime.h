@@ -47,6 +47,7 @@ class Runtime {
 
   const std::uint32_t number;  // counts the process's Heaps from 1
   const Options options;       // as the Heap began; the pool has the cap in force
+  const arch::Time started_at = arch::Clock::now();
   Mechanisms parts;
   const std::unique_ptr<CollectorPlan> plan;
 

@@ -118,18 +118,18 @@ void record_application_span(std::string_view name, arch::Time start, arch::Time
 
 std::vector<TraceEvent> recorded_waits() { return wait_events.read(); }
 
-void write_flight_record(std::ostream& out) {
+void write_flight_record(std::ostream& out, arch::Time since) {
   // An event that ends during the reading may be seen as unfinished, inside one that is seen to
   // have ended. So all are cut off at a time before the reading.
   const arch::Time now = arch::Clock::now();
   std::vector<TraceRow> rows;
   for (const auto* ring : {&collector_events, &wait_events}) {
     for (const TraceEvent& event : ring->read()) {
-      if (event.start <= now) rows.push_back(trace_row_of(event, now));
+      if (event.start <= now && event.end >= since) rows.push_back(trace_row_of(event, now));
     }
   }
   for (const ApplicationSpan& span : application_spans.read()) {
-    if (span.start > now) continue;
+    if (span.start > now || span.end < since) continue;
     rows.push_back({.category = "application",
                     .name = std::string(span.name.data(), span.name_bytes),
                     .thread = static_cast<int>(span.thread),

@@ -73,6 +73,7 @@ void record_application_span(std::string_view name, arch::Time start, arch::Time
 // The waits of the program's threads, in no order.
 std::vector<TraceEvent> recorded_waits();
 
-void write_flight_record(std::ostream& out);
+// Leaves out what was over before `since`.
+void write_flight_record(std::ostream& out, arch::Time since);
 
 }  // namespace tandem::detail

@@ -21,10 +21,12 @@ Stats Heap::stats() const { return runtime_->stats(); }
 std::string Heap::prometheus_text() const {
   return detail::prometheus_text_of(stats(), runtime_->parts.counters);
 }
+void Heap::write_trace(std::ostream& out) const {
+  detail::write_flight_record(out, runtime_->started_at);
+}
 void Heap::write_allocation_profile(std::ostream& out) const { runtime_->parts.profile.write(out); }
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): they need a Heap to exist
-void Heap::write_trace(std::ostream& out) const { detail::write_flight_record(out); }
 Census Heap::census() { return detail::take_census(); }
 Path Heap::path_to_any(std::string_view type) { return detail::path_to_type(type); }
 // NOLINTEND(readability-convert-member-functions-to-static)
