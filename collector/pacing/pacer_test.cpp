@@ -220,12 +220,37 @@ TEST_P(Simulation, ScopesOfMostOfTheRoomTakeTurns) {
 }
 
 TEST_P(Simulation, HugeRequestsThatRecurAmongSmallOnesFindRoom) {
-  SimulatedService service({.threads = 2, .rate = 100e6, .huge_bytes = 24e6, .huge_one_in = 500},
+  SimulatedService service({.threads = 2, .rate = 100e6, .huge_bytes = 36e6, .huge_one_in = 500},
                            GetParam());
   service.run(5);
   service.load.rate = kFlatOut;
   const auto figures = service.run(20);
   EXPECT_EQ(figures.failures, 0U);
+}
+
+TEST_P(Simulation, SmallScopesDoNotStarveAThreadOfLargeOnes) {
+  SimulatedService service({.threads = 16, .rate = 400e6, .first_thread_bytes = 100e6}, GetParam());
+  service.run(2);
+  const auto figures = service.run(15);
+  EXPECT_EQ(figures.failures + figures.of(WaitEnd::full), 0U);
+  EXPECT_LT(figures.longest_wait, 10 * service.load.cycle_time);
+}
+
+TEST_P(Simulation, NewThreadsAreJudgedByThoseBeforeThem) {
+  SimulatedService service(
+      {.threads = 64, .rate = kFlatOut, .scope_time = Seconds(0.002), .are_threads_new = true},
+      GetParam());
+  EXPECT_EQ(service.run(5).failures, 0U);
+}
+
+TEST_P(Simulation, RegionsThatWereEvacuatedAreFreedSoon) {
+  SimulatedService service({.capacity = 1000e6, .waste_share = 1}, GetParam());
+  service.run(10);
+  service.drop(80e6);
+  while (service.run(0.05).cycles == 0) {
+  }
+  service.run(0.4);
+  EXPECT_EQ(service.used_bytes(), service.load.live);
 }
 
 TEST_P(Simulation, ATableThatIsDroppedIsFreeBeforeTheNextIsMade) {

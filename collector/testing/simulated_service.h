@@ -37,6 +37,8 @@ class SimulatedService {
     Seconds scope_time{50e-6};
     double huge_bytes = 0;  // what one Scope in `huge_one_in` takes instead
     unsigned huge_one_in = 200;
+    double first_thread_bytes = 0;    // what that one takes instead, once a second
+    bool are_threads_new = false;     // each Scope is the first of its thread
     double kept_share = 0;            // of what is allocated, which adds to the live data
     double young_death_share = 0;     // which a young cycle can free; 0 means no nursery
     double young_time_share = 0.005;  // of a full cycle's, if nothing survives
@@ -198,9 +200,13 @@ class SimulatedService {
     is_active_ = true;
     after(load.scope_time, [this, &thread] {
       const bool is_huge = load.huge_bytes != 0 && random_() % load.huge_one_in == 0;
-      allocate(thread.account, is_huge ? load.huge_bytes : load.scope_bytes * uniform(0.5, 1.5));
+      const bool is_odd_one = load.first_thread_bytes != 0 && &thread == &threads_.front();
+      const double bytes = is_huge ? load.huge_bytes : load.scope_bytes * uniform(0.5, 1.5);
+      allocate(thread.account, is_odd_one ? load.first_thread_bytes : bytes);
       ledger_.settle(thread.account);
-      after(think_time() * uniform(0.5, 1.5), [this, &thread] { arrive(thread); });
+      if (load.are_threads_new) thread.account = {};
+      after(is_odd_one ? Seconds(1) : think_time() * uniform(0.5, 1.5),
+            [this, &thread] { arrive(thread); });
     });
   }
 
