@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "collector/pacing/cycle_signals.h"
 #include "collector/runtime/runtime.h"
 #include "collector/testing/breakpoint.h"
 #include "tandem/tandem.h"
@@ -103,6 +104,17 @@ class FastPaths : public ::testing::Test {
     breakpoint_->wait_until_hit();
   }
 
+  // Only after such a cycle does a full trace keep a nursery. A full cycle may take a request away.
+  void run_paced_young_cycle() {
+    detail::Runtime::current().heed_pacer(true);
+    while (heap_->stats().young_cycles == 0) {
+      detail::cycle_signals.request_young(detail::CycleCause::nursery);
+      std::this_thread::yield();
+    }
+    detail::Runtime::current().heed_pacer(false);
+    heap_->collect();
+  }
+
   void finish_cycle() {
     breakpoint_.reset();
     if (cycle_.joinable()) cycle_.join();
@@ -195,6 +207,16 @@ TEST_F(FastPaths, StoresInAFullTrace) {
   const Scope scope;
   expect_fresh_objects_to_be_cheap();
   expect_call_of_at_most(68, cost_of(store, old(), old()), "marked in old");
+}
+
+TEST_F(FastPaths, StoresInAFullTraceThatHasANursery) {
+  start(Plan::generational);
+  run_paced_young_cycle();
+  stop_in(&detail::Runtime::collect);
+  ASSERT_TRUE(detail::current_phase.load().remembers());
+  const Scope scope;
+  expect_fresh_objects_to_be_cheap();
+  expect_call_of_at_most(80, cost_of(store, old(), old()), "marked in old, with a nursery");
 }
 
 TEST_F(FastPaths, AScopeThatMakesNothing) {
