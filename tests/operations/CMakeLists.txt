@@ -11,6 +11,12 @@ add_script_test(Gdb.InstalledPrintersShowEachHandle printers_test.cmake
                 -DPROGRAM=$<TARGET_FILE:debuggee> -DBUILD=${PROJECT_BINARY_DIR}
                 -DDATADIR=${CMAKE_INSTALL_DATADIR})
 
+add_executable(containers_debuggee containers_debuggee.cpp)
+target_link_libraries(containers_debuggee PRIVATE tandem::tandem)
+target_compile_options(containers_debuggee PRIVATE -O0 -g)
+add_script_test(Gdb.PrintersShowEachContainer containers_test.cmake
+                -DPROGRAM=$<TARGET_FILE:containers_debuggee>)
+
 if(TARGET tandem-latency)
   add_script_test(Perf.ProfilesAWorkload perf_test.cmake -DPROGRAM=$<TARGET_FILE:tandem-latency>)
   set_tests_properties(Perf.ProfilesAWorkload PROPERTIES
