@@ -9,7 +9,8 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_PACKAGE_CONTACT "The Tandem project")
 set(CPACK_PACKAGE_DESCRIPTION
     "The shared library and its headers, a CMake package, tandem.pc and gdb
-printers. Built with its tools, it also holds tandem-latency and tandem-cached.")
+printers. Built with its tools, it also holds tandem-latency, tandem-stress and
+tandem-cached.")
 set(CPACK_STRIP_FILES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -12,8 +12,10 @@ target_compile_options(tandem_stress_objects PRIVATE $<$<CONFIG:RelWithDebInfo>:
 # It runs once, and optimising CLI11's templates would be a third of the build.
 set_source_files_properties(request.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+# It looks inside the collector, which the installed library hides, so it holds that code itself.
 add_executable(tandem-stress $<TARGET_OBJECTS:tandem_stress_objects>)
-target_link_libraries(tandem-stress PRIVATE tandem_internal ${CMAKE_DL_LIBS})
+target_link_libraries(tandem-stress PRIVATE tandem_objects ${CMAKE_DL_LIBS})
+install(TARGETS tandem-stress)
 
 if(NOT TANDEM_TESTING)
   return()

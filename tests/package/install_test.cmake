@@ -59,6 +59,7 @@ endforeach()
 if(TOOLS)
   expect_output("Every run finished and passed its checks" ${prefix}/bin/tandem-latency cache
                 --managers tandem-moving --shrink 256 --seconds 0.02)
+  run(${prefix}/bin/tandem-stress --duration 1ms --threads 2 --plan generational)
   file(GLOB tools ${prefix}/bin/*)
   foreach(tool IN LISTS tools ITEMS ${prefix}/bin/tandem-cached)
     expect_output("Usage" ${tool} --help)
