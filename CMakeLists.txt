@@ -30,6 +30,7 @@ if(TANDEM_BUILD_TOOLS)
   add_subdirectory(latency/destructors)
   add_subdirectory(latency/growth)
   add_subdirectory(latency/polls)
+  add_subdirectory(latency/saves)
   add_subdirectory(latency/scaling)
 endif()
 
