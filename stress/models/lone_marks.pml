@@ -1,6 +1,7 @@
 /* The marks of one region of the copying space. MarkWorker::consume() sets them by a load and a
  * store if the region is closed, while mutators mark the holes that they take, in
- * CopyingSpace::hand_out(). Space::sweep() opens the region again.
+ * CopyingSpace::hand_out(). Space::sweep() opens the region again. A region of cells is marked
+ * in the same way, with MarkSweepSpace::take_lines() in place of hand_out().
  * Checks: no mark is lost, and no hole is handed out that has an object in it. */
 #include "common.inc"
 
