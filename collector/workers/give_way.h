@@ -15,7 +15,8 @@ void give_way();
 inline void give_way_after(std::size_t steps) {
   constexpr std::size_t kStepsPerReading = 256;
   static constinit thread_local std::size_t done = 0;
-  if ((done += steps) < kStepsPerReading) [[likely]] {
+  done += steps;
+  if (done < kStepsPerReading) [[likely]] {
     return;
   }
   done = 0;

@@ -26,7 +26,8 @@ struct Core {
     held.clear();
     for (const arch::Time end = now + length; now < end;) {
       pass(kStep, true);
-      if ((slice_used += kStep) >= kOwnSlice && busy_threads > 1) lose_slice();
+      slice_used += kStep;
+      if (slice_used >= kOwnSlice && busy_threads > 1) lose_slice();
       if (!quanta.is_look_due(now)) continue;
       if (rival == Rival::none) usage.rival.reset();
       const Quanta::Turn turn = quanta.look(now, std::exchange(usage, {0s, 0s}));
