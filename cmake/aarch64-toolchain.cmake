@@ -20,6 +20,8 @@ set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES
     ${TANDEM_SYSROOT}/usr/include ${TANDEM_SYSROOT}/usr/include/aarch64-linux-gnu)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,\"${sysroot_libraries}\"")
 
-# qemu takes its page size from QEMU_PAGESIZE, so one build serves every size.
+# qemu takes its page size from QEMU_PAGESIZE, so one build serves every size. The processor is
+# one without SVE: with larger pages, qemu 7.2 faults when an SVE memcpy reads the loader's own heap,
+# where the names of libraries are.
 set(CMAKE_CROSSCOMPILING_EMULATOR
-    qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=${sysroot_libraries})
+    qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=${sysroot_libraries})
