@@ -53,6 +53,7 @@ class EventRing {
   }
 
  private:
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): an Event may be one word
   static constexpr std::size_t kWords = sizeof(Event) / sizeof(std::uint64_t);
   using Words = std::array<std::uint64_t, kWords>;
 
