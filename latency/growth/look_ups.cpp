@@ -77,13 +77,16 @@ void time_maps(std::string_view name, K (*key_of)(std::uint64_t), std::uint64_t 
     const Scope scope;
     return Root<Maps<K>>(make<Maps<K>>());
   }();
-  for (std::uint64_t number = 0; number < entries; ++number) {
-    const Scope scope;
-    const K key = key_of(number);
-    standard.emplace(key, number);
-    ours->hash_map.insert(key, number);
-    ours->concurrent_map.insert(key, number);
-  }
+  // One map is filled after another, so that each has its entries together, as it would alone.
+  const auto fill = [&](auto insert) {
+    for (std::uint64_t number = 0; number < entries; ++number) {
+      const Scope scope;
+      insert(key_of(number), number);
+    }
+  };
+  fill([&](const K& key, std::uint64_t value) { standard.emplace(key, value); });
+  fill([&](const K& key, std::uint64_t value) { ours->hash_map.insert(key, value); });
+  fill([&](const K& key, std::uint64_t value) { ours->concurrent_map.insert(key, value); });
   heap.collect();  // Or a cycle that the filling began would run beside some of the rounds.
 
   const auto find = [](const auto& map, const K& key) {
