@@ -15,15 +15,16 @@ Branch& HashDirectory::descend(HashRange& range) {
   return *branch;
 }
 
-void HashDirectory::prepare(HashRange range) {
+Branch* HashDirectory::prepare(HashRange range) {
   Branch& parent = descend(range);
   // A segment stands for a fork of one Branch.
   const std::span<Branch> old =
       is_fork(parent.load()) ? inline_array_at<Branch>(parent.get()) : std::span(&parent, 1);
-  if (old.size() >= std::size_t{1} << range.depth) return;
+  if (old.size() >= std::size_t{1} << range.depth) return old.data();
   auto* doubled = make_inline_array<Branch>(2 * old.size());
   for (std::size_t i = 0; i < 2 * old.size(); ++i) doubled[i] = old[i / 2];
   parent = fork_of(doubled);
+  return doubled;
 }
 
 void HashDirectory::assign(HashRange range, void* segment) {

@@ -39,8 +39,8 @@ class HashDirectory {
   }
 
   // Makes the range a run of whole Branches, and changes no answer. It or the range of which it is
-  // a half is one segment's. May throw.
-  void prepare(HashRange range);
+  // a half is one segment's. Returns the fork that holds them. May throw.
+  Branch* prepare(HashRange range);
 
   // The range is prepared, or is the whole of two segments.
   void assign(HashRange range, void* segment);

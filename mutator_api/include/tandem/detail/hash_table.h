@@ -202,7 +202,8 @@ class HashTable {
     if (full.range().depth == HashDirectory::kMaxDepth) throw_too_many_collisions();
     Segment* lower = Segment::make(full.range().lower_half(), capacity_);
     Segment* upper = Segment::make(full.range().upper_half(), capacity_);
-    directory_.prepare(lower->range());
+    // The library makes the fork, unseen by the checked build. A map on the stack will hold it.
+    check::obtained(directory_.prepare(lower->range()));
     full.move_entries(*lower, *upper);
     directory_.assign(lower->range(), lower);
     directory_.assign(upper->range(), upper);
