@@ -117,7 +117,8 @@ std::string text_key_for(std::uint64_t number) { return "user:" + std::to_string
 
 std::vector<LookUpTimes> time_look_ups(std::uint64_t most_entries) {
   std::vector<LookUpTimes> results;
-  const std::uint64_t queries = std::min(kMostQueries, most_entries);
+  // A small run is only a check, and should be quick.
+  const std::uint64_t queries = std::min(kMostQueries, 1 + (most_entries / 16));
   for (const std::uint64_t size : kMapSizes) {
     const std::uint64_t entries = std::min(size, most_entries);
     time_maps("integer", key_for, entries, queries, results);
