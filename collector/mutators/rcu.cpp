@@ -14,8 +14,11 @@
 // none.
 extern "C" [[gnu::weak]] int urcu_memb_has_sys_membarrier;
 
-// The attribute lets the end of a Scope jump here, with no stack frame of its own.
-extern "C" [[gnu::nothrow]] void urcu_memb_read_unlock();  // NOLINT(*-redundant-declaration)
+// The attribute lets the end of a Scope jump here, with no stack frame of its own. Clang refuses it
+// on a second declaration.
+#ifndef __clang__
+extern "C" [[gnu::nothrow]] void urcu_memb_read_unlock();
+#endif
 
 namespace tandem::detail::rcu {
 namespace {

@@ -30,7 +30,8 @@ bool is_ours(greg_t address) {
   Dl_info place{};
   dladdr(detail::pointer_at<void>(static_cast<std::uintptr_t>(address)), &place);
   const std::string_view file = place.dli_fname;
-  return file.find("/liburcu") == file.npos && file.find("/ld-linux") == file.npos;
+  return file.find("/liburcu") == std::string_view::npos &&
+         file.find("/ld-linux") == std::string_view::npos;
 }
 
 }  // namespace
