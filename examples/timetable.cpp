@@ -15,7 +15,9 @@ struct Stop {
 template <>
 struct tandem::freezable<Stop> {
   static constexpr const char* kName = "timetable.Stop";
-  using RefersTo = tandem::Types<tandem::Array<int>>;
+  static constexpr auto kFields =
+      std::tuple{tandem::field("number", &Stop::number), tandem::field("next", &Stop::next),
+                 tandem::field("boardings", &Stop::boardings)};
 };
 
 int main() {

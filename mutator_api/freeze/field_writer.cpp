@@ -1,5 +1,7 @@
 // Writes the records of format 2.
 
+#include <algorithm>
+#include <array>
 #include <string>
 
 #include "mutator_api/freeze/checked_access.h"
@@ -20,26 +22,52 @@ class FieldWriter {
   }
 
  private:
+  // Items that are Members go in batches, where they can, so that their objects are foreseen.
   class Items final : public ItemSink {  // NOLINT(*-virtual-class-destructor): it is final
    public:
+    // NOLINTNEXTLINE(*-member-init): most collections use little of `batch_`
     Items(FieldWriter& writer, const Type& type, std::size_t depth)
-        : writer_(writer), type_(type), depth_(depth) {}
+        : writer_(writer),
+          parts_(type.parts),
+          depth_(depth),
+          is_batched_(type.collection.lists_in_place && std::ranges::any_of(parts_, is_member)) {}
 
     void announce(std::size_t count) override {
       if (count != 0) writer_.out_.put_varint(count);
     }
     void take(const void* first, const void* second) override {
-      writer_.write(*type_.parts.front().type, static_cast<const std::byte*>(first), depth_);
-      if (second != nullptr) {
-        writer_.write(*type_.parts.back().type, static_cast<const std::byte*>(second), depth_);
+      const Item item{static_cast<const std::byte*>(first), static_cast<const std::byte*>(second)};
+      if (!is_batched_) return write(item);
+      batch_[count_++] = item;
+      if (count_ == batch_.size()) flush();
+    }
+    void flush() {
+      for (std::size_t part = 0; part < parts_.size() && count_ > 1; ++part) {
+        if (!is_member(parts_[part])) continue;
+        writer_.walk_.foresee(count_, [&](std::size_t i) { return batch_[i][part]; });
+      }
+      for (std::size_t i = 0; i < count_; ++i) write(batch_[i]);
+      count_ = 0;
+    }
+
+   private:
+    using Item = std::array<const std::byte*, 2>;
+
+    static bool is_member(const Part& part) { return part.type->kind == FrozenKind::member; }
+
+    void write(Item item) {
+      for (std::size_t part = 0; part < parts_.size(); ++part) {
+        writer_.write(*parts_[part].type, item[part], depth_);
       }
       writer_.walk_.pause_within_value();
     }
 
-   private:
     FieldWriter& writer_;
-    const Type& type_;
-    std::size_t depth_;
+    const std::vector<Part>& parts_;
+    const std::size_t depth_;
+    const bool is_batched_;
+    std::size_t count_ = 0;
+    std::array<Item, GraphWalk::kBatch> batch_;  // on the stack, where a poll finds it
   };
 
   std::size_t number_of(const void* reference, const Type& declared) {
@@ -48,7 +76,7 @@ class FieldWriter {
 
   void write_record(std::size_t number) {
     const Type& type = *types_[walk_.type_of(number)];
-    const Object* object = walk_.object(number);
+    const Object* object = walk_.begin_record(number);
     const std::size_t length = length_of(type, object);
     out_.put_varint(*type.number);
     if (type.element != nullptr) out_.put_varint(length);
@@ -103,9 +131,7 @@ class FieldWriter {
     if (type.parts.empty()) {
       out_.put_as<std::uint8_t>(0);
     } else if (type.kind == FrozenKind::collection) {
-      Items items(*this, type, depth);
-      type.collection.list(value, items);
-      out_.put_varint(0);
+      write_items(type, value, depth);
     } else if (type.kind == FrozenKind::repeat) {
       write_each(*type.parts.front().type, value, type.size_in_table(), depth);
     } else if (type.kind == FrozenKind::bytes) {
@@ -113,6 +139,13 @@ class FieldWriter {
     } else {
       for (const Part& part : type.parts) write(*part.type, value + part.offset, depth);
     }
+  }
+
+  [[gnu::noinline]] void write_items(const Type& type, const std::byte* value, std::size_t depth) {
+    Items items(*this, type, depth);
+    type.collection.list(value, items);
+    items.flush();
+    out_.put_varint(0);
   }
 
   [[noreturn]] static void throw_too_deep(const Type& type) {
@@ -125,7 +158,13 @@ class FieldWriter {
     if (is_number(type.kind) && type.kind != FrozenKind::boolean) {
       return copy_racing_bytes(out_.extend(count * type.bytes), first);
     }
-    for (std::size_t i = 0; i < count; ++i) write(type, first + (i * type.bytes), depth);
+    for (std::size_t i = 0; i < count; ++i, first += type.bytes) {
+      if (type.kind == FrozenKind::member && i % GraphWalk::kBatch == 0) {
+        walk_.foresee(std::min(count - i, GraphWalk::kBatch),
+                      [&](std::size_t ahead) { return first + (ahead * type.bytes); });
+      }
+      write(type, first, depth);
+    }
   }
 
   void write_text(const std::string& text) {

@@ -1,7 +1,10 @@
 // Format 2: what it keeps, what may change between freeze() and thaw(), and what is refused.
 
+#include <ucontext.h>
+
 #include <shared_mutex>
 
+#include "arch/linux/sanitizers.h"
 #include "collector/testing/heap_fixture.h"
 #include "mutator_api/freeze/testing/bank.h"
 #include "mutator_api/freeze/testing/framing.h"
@@ -205,6 +208,25 @@ TEST_P(FrozenFields, KeepsEveryKindWhileEverythingMoves) {
     run_beside_compaction(heap, 1, [&](std::size_t) { copy = thaw<Bank>(stream); });
     expect_bank(copy, accounts);
   }
+}
+
+// It has no LongScope there, so it may pause only between objects.
+TEST_P(FrozenFields, KeepsEveryKindOnAFiber) {
+  if (detail::sanitizer::checks_addresses() || detail::kSanitizesThreads) {
+    GTEST_SKIP() << "a sanitizer must be told of each fiber";
+  }
+  static Root<Bank> root;
+  root = bank::make_bank(20);
+  std::vector<std::byte> stack(256 * kKiB);
+  ucontext_t caller{};
+  ucontext_t fiber{};
+  getcontext(&fiber);
+  fiber.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+  fiber.uc_link = &caller;
+  void (*const body)() = [] { root = thawed<Bank>(frozen(root)); };
+  makecontext(&fiber, body, 0);
+  swapcontext(&caller, &fiber);
+  expect_bank(std::exchange(root, nullptr), 20);
 }
 
 class FrozenFieldsOnce : public HeapFixture {};
@@ -420,13 +442,15 @@ TEST_P(FrozenFieldsOnce, RefusesItemsThatAContainerCannotHold) {
   EXPECT_TRUE(refuses("neither 0 nor 1", "\0\2"s, Root<Box<bool>>()));
 }
 
-TEST_P(FrozenFieldsOnce, ThawWaitsForGarbageToBeFreed) {
+TEST_P(FrozenFieldsOnce, ThawWaitsForGarbageThatAStaleWordPointsTo) {
   using Pages = ConcurrentMap<int, Member<Array<char>>>;
   auto pages = make_rooted<Pages>();
   for (int i = 0; i < 300; ++i) in_scope([&] { pages->insert(i, make_array<char>(64 * kKiB)); });
   const std::string file = frozen(pages);
+  const volatile auto stale = in_scope([&] { return detail::address_of(pages.get()); });
   pages.reset();
   pages = thawed<Pages>(file);
+  static_cast<void>(stale + 0);  // it was on the stack until here
   EXPECT_EQ(in_scope([&] { return pages->size(); }), 300U);
 }
 

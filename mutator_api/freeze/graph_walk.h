@@ -49,12 +49,31 @@ class GraphWalk {
   explicit GraphWalk(BlockWriter& out);
 
   [[nodiscard]] std::size_t size() const { return types_.size(); }
-  [[nodiscard]] Object* object(std::size_t number) const { return index_[number]; }
   [[nodiscard]] std::uint32_t type_of(std::size_t number) const { return types_[number]; }
 
   // Throws a FreezeError unless the object is of the declared type, which the file has as
   // `type_number`.
   std::size_t number_of(const void* reference, const Type& declared, std::size_t type_number);
+
+  // Says that the Members `slot_at(0)` to `slot_at(count - 1)` come next. At most kBatch.
+  static constexpr std::size_t kBatch = ObjectIndex::kBatch;
+  template <class SlotAt>
+  void foresee(std::size_t count, SlotAt slot_at) {
+    std::array<Object*, kBatch> objects;  // NOLINT(*-member-init): set before it is read
+    std::size_t found = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      objects[found] = object_of(reinterpret_cast<const Slot*>(slot_at(i))->load());
+      if (objects[found] != nullptr) ++found;
+    }
+    index_.prefetch({objects.data(), found});
+  }
+
+  // The object whose record comes next.
+  [[nodiscard]] Object* begin_record(std::size_t number) const {
+    constexpr std::size_t kAhead = 8;
+    if (number + kAhead < size()) __builtin_prefetch(index_[number + kAhead]);
+    return index_[number];
+  }
 
   // Plain pointers may end here.
   void pause() {
@@ -75,7 +94,7 @@ class GraphWalk {
   void for_each_piece(std::size_t number, const Type& type, std::size_t length, Function function) {
     for (std::size_t done = 0; done < length; pause()) {
       const std::size_t count = elements_in_piece(type.element->bytes, length - done);
-      Object* owner = object(number);
+      Object* owner = index_[number];
       std::byte* elements =
           type.is_string
               ? static_cast<std::byte*>(untyped(reinterpret_cast<String*>(owner)->data()))

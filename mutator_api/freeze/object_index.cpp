@@ -1,6 +1,7 @@
 #include "mutator_api/freeze/object_index.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <stdexcept>
 
@@ -18,20 +19,31 @@ constexpr std::uint64_t unscramble(std::uint64_t word) {
 }
 static_assert(unscramble(scramble(0x0123456789abcdef)) == 0x0123456789abcdef);
 
-// Spreads runs of 16 KiB over the buckets, and keeps the order within each.
-std::uint32_t neighbourly_hash(std::uint64_t place) {
+}  // namespace
+
+// It spreads runs of 16 KiB over the buckets, and keeps the order within each.
+inline std::uint32_t ObjectIndex::hash_of(Object* object) const {
   constexpr std::uint64_t kRunBytes = 16 << 10;
+  const std::uint64_t place =
+      are_still_ ? address_of(object)
+                 : unscramble(identity_hash(Runtime::current().parts.pool.table(), object));
   return static_cast<std::uint32_t>(scramble(place / kRunBytes) +
                                     (place % kRunBytes / kGranuleBytes));
 }
 
-}  // namespace
+void ObjectIndex::prefetch(std::span<Object* const> objects) {
+  make_room(objects.size());
+  for (Object* object : objects) __builtin_prefetch(&header_of(object));
+  std::array<const std::uint32_t*, kBatch> buckets;  // NOLINT(*-member-init): set before it is read
+  for (std::size_t i = 0; i < objects.size(); ++i) buckets[i] = &bucket_of(hash_of(objects[i]));
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    if (*buckets[i] != 0) __builtin_prefetch(&entries_[*buckets[i] - 1]);
+  }
+}
 
 std::size_t ObjectIndex::number_of(Object* object) {
   if (entries_.size() == buckets_.size()) make_room(1);
-  const std::uint32_t hash = neighbourly_hash(
-      are_still_ ? address_of(object)
-                 : unscramble(identity_hash(Runtime::current().parts.pool.table(), object)));
+  const std::uint32_t hash = hash_of(object);
   std::uint32_t& bucket = bucket_of(hash);
   for (std::uint32_t link = bucket; link != 0; link = entries_[link - 1].next) {
     if (entries_[link - 1].hash == hash && (*this)[link - 1] == object) return link - 1;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "mutator_api/freeze/object_list.h"
@@ -34,6 +35,11 @@ class ObjectIndex {
   // Inside a Scope. An object that is new here gets the next number.
   std::size_t number_of(Object* object);
 
+  // Inside a Scope, for at most kBatch objects that are about to be numbered. Where they are
+  // scattered, their misses in the cache then come together, and not one after another.
+  static constexpr std::size_t kBatch = 32;
+  void prefetch(std::span<Object* const> objects);
+
   // Needs no Scope. Does now the rehashing that `more` new objects would cause.
   void make_room(std::size_t more);
 
@@ -44,6 +50,7 @@ class ObjectIndex {
     std::uint32_t next;
   };
 
+  [[nodiscard]] std::uint32_t hash_of(Object* object) const;
   [[nodiscard]] std::uint32_t& bucket_of(std::uint32_t hash) {
     return buckets_[(hash / 2) & (buckets_.size() - 1)];  // few cells are smaller than 2 granules
   }

@@ -26,7 +26,7 @@ class RecordWriter {
 
   void write_record(std::size_t number) {
     const FrozenType& type = *types_[walk_.type_of(number)];
-    Object* object = walk_.object(number);
+    Object* object = walk_.begin_record(number);
     const std::size_t length = length_of(type.type, object);
     out_.put_as<std::uint32_t>(walk_.type_of(number));
     if (type.has_elements()) out_.put_as<std::uint64_t>(length);
@@ -43,7 +43,8 @@ class RecordWriter {
     const std::span<std::byte> copy = out_.extend(count * layout.bytes);
     copy_racing_bytes(copy, values);
     if (layout.is_plain()) return;
-    for (std::size_t at = 0; at < copy.size(); at += layout.bytes) {
+    for (std::size_t at = 0, index = 0; at < copy.size(); at += layout.bytes, ++index) {
+      if (index % GraphWalk::kBatch == 0) foresee(layout, values + at, count - index);
       require_described(*layout.type, layout, values + at);
       layout.clear_padding(copy.subspan(at, layout.bytes));
       for (const ReferenceField& field : layout.references) {
@@ -51,6 +52,15 @@ class RecordWriter {
         if (field.bytes != sizeof(word)) std::memset(&copy[at + field.offset], 0, field.bytes);
         std::memcpy(&copy[at + field.offset], &word, sizeof(word));
       }
+    }
+  }
+
+  void foresee(const FrozenLayout& layout, const std::byte* values, std::size_t count) {
+    if (count == 1) return;
+    for (const ReferenceField& field : layout.references) {
+      if (field.kind != ReferenceKind::member) continue;
+      walk_.foresee(std::min(count, GraphWalk::kBatch),
+                    [&](std::size_t i) { return values + (i * layout.bytes) + field.offset; });
     }
   }
 

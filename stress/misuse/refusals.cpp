@@ -41,6 +41,19 @@ struct Visits {
 
 constinit Root<Node> static_root;
 
+struct Listed {
+  std::string name;
+  HashMap<int, Member<Listed>> others;
+  void visit(Visitor& visitor) const { visitor(others); }
+};
+template <>
+struct tandem::freezable<Listed> {
+  static constexpr const char* kName = "Listed";
+  static constexpr auto kFields =
+      std::tuple{field("name", &Listed::name), field("others", &Listed::others)};
+};
+void control_freeze(std::ostream& out, const Root<Listed>& root) { freeze(out, root); }
+
 std::size_t control() {
   Scope scope;
   Local<Node> node = make<Named>();
@@ -99,6 +112,48 @@ struct NoDestructor {
 struct Fixed {};
 template <>
 struct tandem::is_movable<Fixed> : std::false_type {};
+
+template <class Value>
+struct Holder {
+  Value value;
+};
+template <class Value>
+struct tandem::freezable<Holder<Value>> {
+  static constexpr const char* kName = "Holder";
+  static constexpr auto kFields = std::tuple{field("value", &Holder<Value>::value)};
+};
+template <>
+struct tandem::freezable<Named> {
+  static constexpr const char* kName = "Named";
+};
+struct OneName : Holder<int> {
+  int other;
+};
+template <>
+struct tandem::freezable<OneName> {
+  static constexpr const char* kName = "OneName";
+  static constexpr auto kFields =
+      std::tuple{field("a", &OneName::value), field("a", &OneName::other)};
+};
+struct NoDefault {
+  explicit NoDefault(int /*value*/) {}
+};
+template <>
+struct tandem::freezable<NoDefault> {
+  static constexpr const char* kName = "NoDefault";
+  static constexpr std::tuple<> kFields{};
+};
+
+void refusals_to_freeze(std::ostream& out) {
+  freeze(out, Root<Holder<Function<void()>>>());  // refused: a Function holds
+  freeze(out, Root<Holder<const char*>>());       // refused: a pointer or a view
+  freeze(out, Root<Holder<Fixed>>());             // refused: no stable name
+  freeze(out, Root<Member<void>>());              // refused: give it a type
+  freeze(out, Root<std::vector<Member<int>>>());  // refused: in a standard container
+  freeze(out, Root<Named>());                     // refused: list its fields in kFields
+  freeze(out, Root<OneName>());                   // refused: have one name
+  freeze(out, Root<NoDefault>());                 // refused: with its default constructor
+}
 
 void refusals(Visitor& visitor, Array<int>& array, const Pin<Array<Node>>& pin, Scope& scope) {
   make<PrivateVisit>();         // refused: visit must be public

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "stress/scenarios/scenario.h"
 #include "tandem/freeze.h"
@@ -23,6 +24,8 @@ struct Bead {
   std::size_t index = 0;
   Member<Bead> next;
 };
+
+using Beads = Deque<Member<Bead>>;
 
 }  // namespace tandem::scenarios::freezing_test
 
@@ -85,6 +88,30 @@ TEST_P(Freezing, ALongRingGoesToAnotherProcessWithLinearWorkAndNoStack) {
   std::filesystem::remove(path);
   EXPECT_TRUE(ended_with(writer, "exit 0"));
   EXPECT_TRUE(ended_with(reader, "exit 0"));
+}
+
+// A write to an object's header would make the kernel copy its page.
+TEST_P(Freezing, AForkedChildFreezesWithNoRoomAndWritesToNoObject) {
+  Heap heap(options(16 * kMiB));
+  Root<Beads> beads;
+  {
+    const Scope scope;
+    beads = make<Beads>();
+    for (std::size_t index = 0; index < 20'000; ++index) beads->push_back(make<Bead>(index));
+  }
+  const Outcome child = run_forked([&] {
+    {
+      const Scope scope;
+      Root<Bead> ballast;
+      while (Bead* bead = try_make<Bead>(0U, ballast.get())) ballast = bead;
+    }
+    std::stringstream file;
+    freeze(file, beads);
+    EXPECT_GT(file.view().size(), 20'000 * sizeof(std::size_t));
+    const Scope scope;
+    EXPECT_FALSE(detail::header_of(beads->back().get()).peek().has(detail::Header::kHashed));
+  });
+  EXPECT_TRUE(ended_with(child, "exit 0"));
 }
 
 }  // namespace tandem::scenarios::freezing_test

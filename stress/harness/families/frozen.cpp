@@ -10,7 +10,8 @@
 
 namespace tandem::stress::frozen_family {
 
-// Each field that never changes follows from the serial number.
+// Each field that never changes follows from the serial number. kFields decides the format.
+template <bool HasFields>
 struct Crystal {
   void visit(Visitor& visitor) const { visitor(self, leaf, bytes); }
 
@@ -21,20 +22,30 @@ struct Crystal {
   Member<Array<std::uint8_t>> bytes;
 };
 
-using Crystals = Array<Member<Crystal>>;
-
 }  // namespace tandem::stress::frozen_family
 
 template <>
-struct tandem::freezable<tandem::stress::frozen_family::Crystal> {
+struct tandem::freezable<tandem::stress::frozen_family::Crystal<false>> {
   static constexpr const char* kName = "Crystal";
   using RefersTo = Types<Array<std::uint8_t>>;
+};
+
+template <>
+struct tandem::freezable<tandem::stress::frozen_family::Crystal<true>> {
+  using T = stress::frozen_family::Crystal<true>;
+  static constexpr const char* kName = "Crystal";
+  static constexpr auto kFields =
+      std::tuple{field("serial", &T::serial), field("halves", &T::halves), field("self", &T::self),
+                 field("leaf", &T::leaf), field("bytes", &T::bytes)};
 };
 
 namespace tandem::stress::frozen_family {
 namespace {
 
+template <class Crystal>
 class Frozen final : public Family {
+  using Crystals = Array<Member<Crystal>>;
+
   // A large array, of which few elements are used.
   static constexpr std::size_t kUsed = 24;
   static constexpr std::size_t kStride = 25;
@@ -65,7 +76,7 @@ class Frozen final : public Family {
     std::size_t crystals = 0;
     std::size_t arrays = 0;
     for (const Reached object : reachable(graph)) {
-      if (auto* crystal = object.as<Crystal>()) check_crystal(*crystal);
+      if (auto* crystal = object.template as<Crystal>()) check_crystal(*crystal);
       ++(object.is_array() ? arrays : crystals);
       safepoint();
     }
@@ -104,7 +115,8 @@ class Frozen final : public Family {
   Root<Crystals> shared_ = make_array<Member<Crystal>>(kUsed * kStride);
 };
 
-const bool kHasFrozen = add_family<Frozen>("frozen", 8);
+const bool kHasFrozen = add_family<Frozen<Crystal<false>>>("frozen", 4);
+const bool kHasFrozenFields = add_family<Frozen<Crystal<true>>>("frozen_fields", 4);
 
 }  // namespace
 }  // namespace tandem::stress::frozen_family

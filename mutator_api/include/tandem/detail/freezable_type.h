@@ -80,6 +80,7 @@ struct FreezableCollection {
   // take.
   bool (*refill)(void* collection, ItemSource& source) = nullptr;
   bool compares_items = false;
+  bool lists_in_place = false;  // so an item's parts outlast the call of take()
 };
 
 // Inside a Scope, a container within `value`, which is `owner` or one of its elements.

@@ -52,6 +52,7 @@ class ThawedPart {
 // Each way of filling a container has `list` and `refill`, for its own type.
 
 struct SequenceItems {
+  static constexpr bool kListsInPlace = true;  // but for a packed bool, which no one looks ahead to
   static constexpr bool kCompares = false;
 
   template <class Container>
@@ -91,6 +92,7 @@ struct SetItems : SequenceItems {
 
 template <class K>
 struct MapItems {
+  static constexpr bool kListsInPlace = true;
   static constexpr bool kCompares = true;
 
   template <class Container>
@@ -238,6 +240,7 @@ void describe_collection(FreezableType& type, std::string_view name) {
     return Items::refill(*static_cast<Container*>(container), source);
   };
   type.collection.compares_items = Items::kCompares;
+  type.collection.lists_in_place = requires { requires Items::kListsInPlace; };
   // It is an adaptor's container that a `visit` names.
   if constexpr (requires { typename Container::container_type; }) {
     type.refers_to = {describer<typename Container::container_type>()};
