@@ -224,7 +224,7 @@ void Finalizers::run_slice(DyingBatch& batch, Lock& lock) {
   pending_.subtract(count);
   pending_bytes_.subtract(count * batch.mean_bytes);
   finished_.add(count);
-  if (this_thread.scope_depth == 0) give_way();
+  give_way();
   lock.lock();
 
   if (batch.next_due != nullptr || batch.has_unlisted()) {

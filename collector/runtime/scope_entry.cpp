@@ -112,12 +112,11 @@ bool try_begin_scope(Mutator& mutator) {
 }
 
 // Invariant fresh-is-private: nothing outside this Scope knows of these objects.
-void rewind() {
+void rewind(const RegionPool& pool, bool keeps_poison) {
   if (this_thread.cursor == this_thread.floor) return;
-  const RegionPool& pool = Runtime::current().parts.pool;
   const std::size_t bytes = this_thread.cursor - this_thread.floor;
   pool.poison({pointer_at<std::byte>(this_thread.floor), bytes - kHeaderBytes});
-  if (pool.keeps_poison()) [[unlikely]] {
+  if (keeps_poison) [[unlikely]] {
     write_header(pointer_at<void>(this_thread.floor), Header::filler(bytes));
     raise_floor();
   } else {
@@ -150,11 +149,14 @@ void prefetch_buffer(Mutator& mutator) {
   if (this_thread.locals != nullptr) [[unlikely]] {
     LocalLink::park_all_or_lose();
   }
+  // A sweep may change the answer at any moment, and the sampler must know what the rewind does.
+  const RegionPool& pool = Runtime::current().parts.pool;
+  const bool keeps_poison = pool.keeps_poison();
   if (mutator.account.is_active) [[unlikely]] {
-    mutator.sampler.end_scope(!Runtime::current().parts.pool.keeps_poison());
+    mutator.sampler.end_scope(!keeps_poison);
     Runtime::current().parts.governor.end_scope(mutator);
   }
-  rewind();
+  rewind(pool, keeps_poison);
   Buffer{this_thread.cursor, this_thread.limit}.seal();
   prefetch_buffer(mutator);
   mutator.buffer_cursor = this_thread.cursor;

@@ -31,11 +31,16 @@ bool is_wait(const TraceEvent& event) {
          event.kind == TraceEvent::Kind::requested_wait;
 }
 
-// The id costs a system call, so each thread asks once.
+// The id costs a system call, so each thread asks once, and again in the child of a fork().
+constinit thread_local arch::ThreadId known_thread_id = 0;
+
+[[gnu::constructor]] void forget_thread_id_at_fork() {
+  arch::after_fork_in_child([] { known_thread_id = 0; });
+}
+
 arch::ThreadId traced_thread() {
-  static constinit thread_local arch::ThreadId id = 0;
-  if (id == 0) id = arch::this_thread_id();
-  return id;
+  if (known_thread_id == 0) known_thread_id = arch::this_thread_id();
+  return known_thread_id;
 }
 
 void add_holder(TraceRow& row, const TraceEvent& event) {

@@ -1,6 +1,7 @@
 #include "collector/telemetry/flight_recorder.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -168,6 +169,24 @@ TEST_F(FlightRecorder, SpansCrowdOutOnlyOlderSpansAndShortOnesCanBeLeftOut) {
   EXPECT_EQ(counts["new"], detail::kRecordedEvents);
   EXPECT_EQ(counts["old"] + counts["brief"], 0U);
   EXPECT_EQ(counts["full cycle"], 1U);
+}
+
+TEST(SpansAcrossFork, AChildRecordsUnderItsOwnThreadId) {
+  {
+    const TraceSpan span("in the parent");
+  }
+  const auto in_child = [] {
+    {
+      const TraceSpan span("in the child");
+    }
+    std::stringstream text;
+    detail::write_flight_record(text, {});
+    const nlohmann::json trace = nlohmann::json::parse(text);
+    for (const nlohmann::json& event : trace["traceEvents"]) {
+      if (event["name"] == "in the child") _exit(event["tid"] == getpid() ? 0 : 1);
+    }
+  };
+  EXPECT_EXIT(in_child(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(LoadedLiterals, OnlyWhatALibraryHoldsIsRead) {

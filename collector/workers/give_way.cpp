@@ -6,6 +6,7 @@
 #include "arch/linux/thread.h"
 #include "collector/workers/placement.h"
 #include "collector/workers/quanta.h"
+#include "tandem/abi/thread_state.h"
 
 namespace tandem::detail {
 namespace {
@@ -33,7 +34,8 @@ Quanta::Usage usage_since_last_look() {
 
 void give_way() {
   static constinit thread_local Quanta quanta;
-  if (!arch::is_own_thread()) return;
+  // Destructors and callbacks run in Scopes, where a sleep would hold up grace periods.
+  if (!arch::is_own_thread() || this_thread.scope_depth != 0) return;
   if (!quanta.is_look_due(arch::Clock::now())) return;
   // The time is read last. Linux often preempts a thread as it reads its own CPU clock, and the
   // rival's turn would then fall into a different look than the time that it took.

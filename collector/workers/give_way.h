@@ -2,7 +2,7 @@
 
 // Every loop of Tandem's own threads whose length depends on the heap calls one of these, so that a
 // mutator on the same core never waits long (see quanta.h). They may sleep for a millisecond or so,
-// and must not be called under a lock. On any other thread they do nothing.
+// and must not be called under a lock. In a Scope, or on any other thread, they do nothing.
 
 #include <cstddef>
 

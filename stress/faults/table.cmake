@@ -63,7 +63,7 @@ plant(executor_ignored lifetime/finalizers.cpp
 
 # The rewind goes back to where the last one ended.
 plant(floor_not_raised runtime/scope_entry.cpp
-      "void rewind() {"
+      "void rewind(const RegionPool& pool, bool keeps_poison) {"
       "OLD static thread_local ThreadState last;
        if (PLANTED && last.limit == this_thread.limit) this_thread.floor = last.floor;
        last = this_thread;")
