@@ -274,7 +274,8 @@ Pacer::Decisions Pacer::decide() const {
   // Below its recent peak, the heap allocates from what its cycles have freed.
   const std::size_t growth = whole(growth_per_second_ * kCommitAhead.count());
   next.ready_floor =
-      std::min(std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte), now_.capacity_bytes / 8);
+      std::min({std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte),
+                std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway;
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),

@@ -166,7 +166,7 @@ TEST_P(Simulation, ASmallProgramStaysSmallHoweverFastItAllocates) {
   SimulatedService service({.live = 1e6, .rate = 500e6, .cycle_time = Seconds(0.005)}, GetParam());
   for (int step = 0; step < 100; ++step) {
     const double peak = service.run(0.02).peak_bytes;
-    ASSERT_LT(peak + static_cast<double>(service.decisions.ready_floor), 20e6);
+    ASSERT_LT(peak + static_cast<double>(service.decisions.ready_floor), 16.5e6);
   }
 }
 

@@ -6,8 +6,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <new>
+#include <span>
+#include <type_traits>
 #include <vector>
 
 #include "collector/support/counter.h"
@@ -108,5 +111,31 @@ struct SideAllocator : private std::allocator<T> {
 
 template <class T>
 using SideVector = std::vector<T, SideAllocator<T>>;
+
+// A table that is sized for the cap, and starts as zero bytes. It is counted whole, but calloc()
+// leaves a large one untouched, so a small program pays only for the pages that it uses.
+template <class T>
+class SideTable : public std::span<T> {
+ public:
+  explicit SideTable(std::size_t count) : std::span<T>(allocate(count), count) {}
+  SideTable(const SideTable&) = delete;
+  SideTable& operator=(const SideTable&) = delete;
+  ~SideTable() {
+    side_memory_bytes.subtract(this->size_bytes());
+    std::free(this->data());  // NOLINT(*-no-malloc, *-multi-level-implicit-pointer-conversion)
+  }
+
+ private:
+  static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= alignof(std::max_align_t));
+  static constexpr std::size_t kBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
+  static T* allocate(std::size_t count) {
+    return side_memory_bytes.charge_for(count * kBytes, SideUse::work, [count] {
+      void* memory = std::calloc(count + 1, kBytes);  // NOLINT(*-no-malloc)
+      if (memory == nullptr) throw std::bad_alloc();
+      return static_cast<T*>(memory);
+    });
+  }
+};
 
 }  // namespace tandem::detail

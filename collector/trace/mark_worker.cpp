@@ -125,7 +125,7 @@ void MarkWorker::scan_shaded(std::size_t most_work) {
 // and come back through the recollection.
 void MarkWorker::finish_task() {
   scan_shaded();
-  for (const Object* object : std::span(stack_).first(std::exchange(depth_, 0))) {
+  for (const Object* object : stack_.first(std::exchange(depth_, 0))) {
     table_.mark_bit(object).clear();
     team_.recollection.defer(object);
   }
@@ -260,7 +260,7 @@ void MarkWorker::settle(RegionTally& tally) {
 // stack, because a task starts with that empty.
 void MarkWorker::share_objects() {
   if (depth_ < 2 || !team_.crew.wants_work()) return;
-  const auto oldest = std::span(stack_).first(std::min(depth_ / 2, kMostObjectsShared));
+  const auto oldest = stack_.first(std::min(depth_ / 2, kMostObjectsShared));
   try {
     team_.crew.share(
         [&team = team_, objects = std::vector(oldest.begin(), oldest.end())](std::size_t index) {
@@ -272,7 +272,7 @@ void MarkWorker::share_objects() {
     return;  // it does them itself
   }
   depth_ -= oldest.size();
-  std::ranges::copy(std::span(stack_).subspan(depth_, oldest.size()), oldest.begin());
+  std::ranges::copy(stack_.subspan(depth_, oldest.size()), oldest.begin());
 }
 
 void MarkWorker::share_array(LargeArray& array) {

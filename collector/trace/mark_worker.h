@@ -100,7 +100,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
 
   const Team& team_;
   const RegionTable& table_;
-  SideVector<Object*> stack_;  // marked, and not scanned yet
+  SideTable<Object*> stack_;  // marked, and not scanned yet
   std::size_t depth_ = 0;
   std::size_t scans_ = 0;
   LargeArray* unscanned_arrays_ = nullptr;

@@ -60,8 +60,7 @@ class Recollection {
       ++count;
       function(object);
     };
-    for (ExecutionStream& stream :
-         std::span(streams_).first(std::min(lent_.get(), streams_.size()))) {
+    for (ExecutionStream& stream : streams_.first(std::min(lent_.get(), streams_.size()))) {
       stream.drain([&](Object* object) {
         table.recorded_bit(object).clear();
         take(object);
@@ -109,7 +108,7 @@ class Recollection {
   const RegionPool& pool_;
   Counters& counters_;
   std::atomic<bool> any_overflow_{false};
-  SideVector<ExecutionStream> streams_;
+  SideTable<ExecutionStream> streams_;
   Counter lent_;
   Counter deferred_;  // entries that no mutator made
   std::size_t deferred_and_drained_ = 0;

@@ -24,7 +24,7 @@ class SlotLog {
   std::span<const Slot*> new_stream(std::size_t entries) {
     const std::size_t end = dealt_.add(entries);
     if (end > entries_.size()) return {};
-    return std::span(entries_).subspan(end - entries, entries);
+    return entries_.subspan(end - entries, entries);
   }
 
   [[nodiscard]] bool is_half_full() const { return 2 * dealt_.get() > entries_.size(); }
@@ -33,7 +33,7 @@ class SlotLog {
   // The collector's, once no Scope writes here. Calls `function(const Slot*)` for each entry.
   template <class Function>
   void for_each(Function function) const {
-    for (const Slot* slot : std::span(entries_).first(used_entries())) {
+    for (const Slot* slot : entries_.first(used_entries())) {
       if (slot != nullptr) function(slot);
     }
   }
@@ -45,7 +45,7 @@ class SlotLog {
  private:
   [[nodiscard]] std::size_t used_entries() const { return std::min(dealt_.get(), entries_.size()); }
 
-  SideVector<const Slot*> entries_;
+  SideTable<const Slot*> entries_;
   Counter dealt_;
 };
 
