@@ -92,11 +92,11 @@ class Service {
     const Clock::time_point start = Clock::now();
     std::future<Saved> saving = save(settings_.file, table_, lock_);
     double extra = 0;
-    // A look at a large child takes long, so the looks are kept to a twentieth of the time.
+    // A look at a large child takes long, so the looks are kept to a third of the time.
     for (Clock::duration rest = 1ms; saving.wait_for(rest) != std::future_status::ready;) {
       const Clock::time_point before = Clock::now();
       extra = std::max(extra, extra_mebibytes(*last_child));
-      rest = std::max<Clock::duration>(20 * (Clock::now() - before), 1ms);
+      rest = std::max<Clock::duration>(2 * (Clock::now() - before), 1ms);
     }
     const Saved saved = saving.get();
     const Clock::duration whole = Clock::now() - start;
