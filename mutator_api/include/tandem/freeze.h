@@ -60,10 +60,11 @@ void freeze(std::ostream& out, const Root<T>& root) {
 // Outside a Scope. Reads what one freeze() of a T wrote, and no more, into new objects. When
 // memory is short it waits for the collector.
 template <class T>
-[[nodiscard]] Root<T> thaw(std::istream& in, const ThawLimits& limits = {}) {
+[[nodiscard]] Root<T> thaw(std::istream& in, const ThawLimits& limits = {},
+                           detail::Origin origin = detail::Origin::here()) {
   const Scope scope;
   void* root = detail::thaw_graph(in, detail::describe_freezable<std::remove_cv_t<T>>, limits);
-  return detail::check::obtained(static_cast<T*>(root));
+  return {detail::check::obtained(static_cast<T*>(root)), origin};
 }
 
 }  // namespace tandem
