@@ -84,7 +84,8 @@ class Frozen final : public Family {
   }
 
   bool step(Worker& worker) override {
-    if (worker.random.one_in(16)) return freeze_and_thaw(worker);
+    // Both calls may wait for memory, and none is freed while the harness has stopped a thread.
+    if (!worker.round.freeze && worker.random.one_in(16)) return freeze_and_thaw(worker);
     const std::size_t at = kStride * worker.random.below(kUsed);
     Crystal* crystal = shared_->get(at);
     if (crystal == nullptr || worker.random.one_in(4)) {
