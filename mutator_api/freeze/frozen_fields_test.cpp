@@ -430,7 +430,8 @@ TEST_P(FrozenFieldsOnce, RefusesForgedRecordsBeforeItAllocates) {
 }
 
 TEST_P(FrozenFieldsOnce, RefusesItemsThatAContainerCannotHold) {
-  const auto refuses = []<class T>(const char* part, const std::string& records, Root<T> none) {
+  const auto refuses = []<class T>(const char* part, const std::string& records,
+                                   const Root<T>& none) {
     const std::string content = shop::content_of(frozen(none)) + records;
     return throws<ThawError>(part, [&] { thawed<T>(shop::file_of(content, 2)); });
   };
