@@ -73,6 +73,14 @@ TEST_P(HeapCensus, CountsEachKeptObjectOnceLargestTypeFirst) {
             heap.stats().live_bytes);
 }
 
+TEST(CensusTypes, BindAsTheyDidInTheFirstRelease) {
+  auto [type, objects, bytes] = TypeCount{"Order", 2, 64};
+  EXPECT_TRUE(type == "Order" && objects == 2 && bytes == 64);
+  const PathStep step{"Book", 3};
+  const auto& [name, count] = step;
+  EXPECT_TRUE(name == "Book" && count == 3);
+}
+
 TEST_P(HeapCensus, FollowsOnlyTheReferencesThatKeepAlive) {
   const Scope scope;
   const Weak<Node> weak = make<Node>();

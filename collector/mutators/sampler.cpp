@@ -21,6 +21,8 @@ void set_buffer_end(std::uintptr_t end) {
 }  // namespace
 
 void Sampler::sample(void* object, std::size_t bytes, float interval, std::size_t point_offset) {
+  // Some unwinders take a lock, which a thread that the fork has lost may hold for ever.
+  if (is_orphaned_by_fork()) return;
   AllocationProfile::Sample* taken = AllocationProfile::current()->take();
   if (taken == nullptr) return;
   taken->object = static_cast<Object*>(object);

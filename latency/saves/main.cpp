@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "latency/report/text.h"
+#include "tandem/save.h"
 #include "tandem/tandem.h"
 
 namespace tandem::latency::saves {

@@ -231,7 +231,8 @@ class FieldBuilder {
         }
       }
     }
-    if (plan.to.renew_locks != nullptr && (passes & kPlain) != 0) plan.to.renew_locks(value);
+    if (plan.from.kind == FrozenKind::bytes && (passes & kPlain) != 0)
+      renew_all_locks(plan.to, value);
   }
 
   void fill_reference(const Type& type, std::byte* value, Word word) const {

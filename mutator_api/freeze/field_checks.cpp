@@ -47,9 +47,9 @@ Word take_reference(FrozenKind kind, Cursor& in) {
 }
 
 KeptObjects::KeptObjects(Cursor records, const FileTypes& file, const Plans& plans,
-                         std::size_t max_objects)
-    : records_(records), file_(file), plans_(plans) {
-  find_records(std::min(max_objects, ObjectIndex::kMaxObjects));
+                         const ThawLimits& limits)
+    : records_(records), file_(file), plans_(plans), item_bytes_left_(limits.max_item_bytes) {
+  find_records(std::min(limits.max_objects, ObjectIndex::kMaxObjects));
   places_.resize(starts_.size());
   if (!starts_.empty()) keep(0, plans_.front());
   for (std::size_t place = 0; place < size(); ++place) {
@@ -107,12 +107,26 @@ void KeptObjects::follow(const Plan& plan, Cursor& in) {
     const Word word = take_reference(kind, in);
     if (word.has_object()) keep(word.number(), *plan.steps.front().plan);
   } else if (kind == FrozenKind::collection) {
-    for (ItemRuns items; items.next(in);) follow_steps(plan, in);
+    for (ItemRuns items; items.next(in);) {
+      count_item(plan.to);
+      follow_steps(plan, in);
+    }
   } else if (kind == FrozenKind::repeat) {
     for (std::size_t i = 0; i < plan.from.size; ++i) follow_steps(plan, in);
   } else {
     if (kind == FrozenKind::bytes) check_visit(plan, in);
     follow_steps(plan, in);
+  }
+}
+
+void KeptObjects::count_item(const Type& collection) {
+  for (const Part& part : collection.parts) {
+    if (part.type->bytes > item_bytes_left_) {
+      throw ThawError(ThawError::Cause::too_large,
+                      "tandem: the items of the frozen graph's containers take too much memory; "
+                      "raise ThawLimits::max_item_bytes if you trust it");
+    }
+    item_bytes_left_ -= part.type->bytes;
   }
 }
 

@@ -46,7 +46,7 @@ class KeptObjects {
 
   // Throws a ThawError unless the records are whole, and each reference that will be followed is to
   // an object of its declared type. It needs no Scope.
-  KeptObjects(Cursor records, const FileTypes& file, const Plans& plans, std::size_t max_objects);
+  KeptObjects(Cursor records, const FileTypes& file, const Plans& plans, const ThawLimits& limits);
 
   [[nodiscard]] std::size_t size() const { return kept_.size(); }
   [[nodiscard]] Record operator[](std::size_t place) const;
@@ -62,12 +62,14 @@ class KeptObjects {
   void find_records(std::size_t max_objects);
   void keep(std::size_t number, const Plan& plan);
   void follow(const Plan& plan, Cursor& in);
+  void count_item(const Type& collection);
   void follow_steps(const Plan& plan, Cursor& in);
   void check_visit(const Plan& plan, Cursor in);
 
   const Cursor records_;
   const FileTypes& file_;
   const Plans& plans_;
+  std::size_t item_bytes_left_;
   std::deque<std::size_t> starts_;     // of each record
   std::vector<std::uint32_t> places_;  // of each record in `kept_`, plus one; or 0
   std::deque<Kept> kept_;

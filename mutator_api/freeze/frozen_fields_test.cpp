@@ -63,6 +63,11 @@ struct Locks {
 };
 struct DerivedLocks : oddments::Guarded {};
 
+template <bool HasFields>
+struct Shards {
+  std::array<Locks, 2> shards;
+};
+
 struct Tree {
   void visit(Visitor& visitor) const { visitor(children); }
   Vector<Tree> children;
@@ -111,6 +116,14 @@ struct freezable<fields_test::Locks> {
 };
 template <>
 struct freezable<fields_test::DerivedLocks> : freezable<fields_test::Locks> {};
+template <>
+struct freezable<fields_test::Shards<false>> {
+  static constexpr const char* kName = "Shards";
+};
+template <>
+struct freezable<fields_test::Shards<true>> : freezable<fields_test::Shards<false>> {
+  static constexpr auto kFields = std::tuple{field("shards", &fields_test::Shards<true>::shards)};
+};
 template <>
 struct freezable<fields_test::Tree> {
   static constexpr const char* kName = "Tree";
@@ -376,6 +389,32 @@ TEST_P(FrozenFieldsOnce, NoMutexIsThawedLockedInSilence) {
 
   thawed<DerivedLocks>(frozen(Root<DerivedLocks>()));
   EXPECT_TRUE(contains(reports.take(), "DerivedLocks holds a mutex"));
+}
+
+TEST_P(FrozenFieldsOnce, ALockWithinAListedFieldOfOldBytesIsThawedFree) {
+  const auto old = make_rooted<Shards<false>>();
+  const Pin<Shards<false>> pin = pin_of(old);
+  const auto box = in_scope([&] { return Root(make<Box<Member<Shards<false>>>>(old.get())); });
+  std::unique_lock locked(pin->shards[1].inner.lock);
+  const std::array files{frozen(old), frozen(box)};
+  locked.unlock();
+  const auto from_1 = thawed<Shards<true>>(files[0]);
+  const auto from_2 = thawed<Box<Member<Shards<true>>>>(files[1]);
+  const Scope scope;
+  for (Shards<true>* shards : {from_1.get(), from_2->value.get()}) {
+    EXPECT_TRUE(std::unique_lock(shards->shards[1].inner.lock, std::try_to_lock).owns_lock());
+  }
+}
+
+TEST_P(FrozenFieldsOnce, ItemsCountAgainstTheirLimitAtTheirSizeInThisProgram) {
+  const auto narrow = make_rooted<Box<std::vector<std::int8_t>>>();
+  in_scope([&] { narrow->value.resize(1000); });
+  const std::string file = frozen(narrow);
+  using Wide = Box<std::vector<std::int64_t>>;
+  const auto wide = thawed<Wide>(file, {.max_item_bytes = 8000});
+  EXPECT_EQ(in_scope([&] { return wide->value.size(); }), 1000U);
+  EXPECT_TRUE(
+      throws<ThawError>("max_item_bytes", [&] { thawed<Wide>(file, {.max_item_bytes = 7999}); }));
 }
 
 TEST_P(FrozenFieldsOnce, AsksIsValidOfValuesWhereverTheyLie) {

@@ -124,9 +124,7 @@ class GraphBuilder {
         value_index == kFixedPart ? record.type.fixed_layout : record.type.element_layout;
     if (layout.type == nullptr) return;
     if (!layout.listed.empty()) reset_unlisted(*layout.type, value, layout.listed);
-    for_value_or_entry(*layout.type, value, [](const Type& type, std::byte* part) {
-      if (type.renew_locks != nullptr) type.renew_locks(part);
-    });
+    for_value_or_entry(*layout.type, value, renew_all_locks);
     for (const ReferenceField& field : layout.references) {
       Cursor in = record.content;
       in.skip(field.offset);

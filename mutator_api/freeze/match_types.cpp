@@ -151,6 +151,7 @@ class Matcher {
 }  // namespace
 
 Plans match_types(const FileTypes& file, TypeSet& types) {
+  if (types.has_wide_numbers()) throw_mismatched("format 2 has no numbers of over 64 bits");
   return Matcher(types).match(file.front());
 }
 

@@ -67,7 +67,7 @@ Root<Object> read_graph(std::istream& in, DescribeFreezable root_type, const Tha
   }
   const FileTypes file = read_field_table(cursor);
   const Plans plans = match_types(file, types);
-  const KeptObjects kept(cursor, file, plans, limits.max_objects);
+  const KeptObjects kept(cursor, file, plans, limits);
   return build_when_there_is_room([&] { return build_objects(kept, types); });
 }
 

@@ -71,6 +71,18 @@ ListedBytes listed_bytes(const Type& type) {
   return listed;
 }
 
+void renew_all_locks(const Type& type, std::byte* value) {
+  if (type.renew_locks != nullptr) type.renew_locks(value);
+  if (type.kind == FrozenKind::fields || type.kind == FrozenKind::tuple) {
+    for (const Part& part : type.parts) renew_all_locks(*part.type, value + part.offset);
+  } else if (type.kind == FrozenKind::repeat && !is_number(type.parts.front().type->kind)) {
+    const Type& element = *type.parts.front().type;
+    for (std::size_t at = 0; at < type.bytes; at += element.bytes) {
+      renew_all_locks(element, value + at);
+    }
+  }
+}
+
 TypeSet::TypeSet(DescribeFreezable describe_root) {
   Type& root_type = find(describe_root);
   join_descriptions();
@@ -86,6 +98,14 @@ TypeSet::TypeSet(DescribeFreezable describe_root) {
   if ((reached_.size() > kMaxTypes || parts > kMaxParts) && !fits_format_1()) {
     refuse_type(root_type, "it leads to more types or fields than a file may have");
   }
+  if (has_wide_numbers() && !fits_format_1()) {
+    refuse_type(root_type, "it needs format 2, which has no numbers of over 64 bits");
+  }
+}
+
+bool TypeSet::has_wide_numbers() const {
+  return std::ranges::any_of(
+      reached_, [](const Type* type) { return is_number(type->kind) && type->bytes > 8; });
 }
 
 Type& TypeSet::find(DescribeFreezable describer) {

@@ -52,6 +52,9 @@ bool holds(const Type& type, bool (*test)(const Type&));
 using ListedBytes = std::vector<bool>;
 ListedBytes listed_bytes(const Type& type);
 
+// For a value whose bytes have come from a file: frees its locks, and those of its listed parts.
+void renew_all_locks(const Type& type, std::byte* value);
+
 // Inside a Scope. Gives the bytes of `value` that are not `listed` what the default constructor
 // gives them: all of them, if that is empty.
 void reset_unlisted(const Type& type, std::byte* value, const ListedBytes& listed);
@@ -69,6 +72,8 @@ class TypeSet {
 
   // Whether format 1 can hold the graph, and no type asks for more.
   [[nodiscard]] bool fits_format_1() const;
+  // Only format 1 has numbers of over 64 bits.
+  [[nodiscard]] bool has_wide_numbers() const;
 
   [[nodiscard]] Type& find(DescribeFreezable describer);
 

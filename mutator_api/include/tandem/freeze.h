@@ -40,6 +40,8 @@ class ThawError : public std::runtime_error {
 struct ThawLimits {
   std::size_t max_bytes = std::size_t{1} << 30;  // read from the stream
   std::size_t max_objects = std::size_t{1} << 26;
+  // Of all containers' items in format 2. They may be far larger in this program than in the file.
+  std::size_t max_item_bytes = std::size_t{1} << 32;
 };
 
 namespace detail {

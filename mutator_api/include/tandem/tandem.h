@@ -27,7 +27,6 @@
 #include "tandem/reachable.h"
 #include "tandem/request_recorder.h"
 #include "tandem/root.h"
-#include "tandem/save.h"
 #include "tandem/scanned_allocator.h"
 #include "tandem/scope.h"
 #include "tandem/snapshot.h"

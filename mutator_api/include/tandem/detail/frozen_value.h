@@ -79,9 +79,8 @@ struct FrozenValue {
 
 template <FrozenNumber T>
 struct FrozenValue<T> {
-  static_assert(sizeof(T) <= 8 && !std::same_as<T, wchar_t>,
-                "tandem: long double and wchar_t differ between CPUs, and cannot be frozen; nor "
-                "can a number of over 64 bits");
+  static_assert(!std::same_as<T, long double> && !std::same_as<T, wchar_t>,
+                "tandem: long double and wchar_t differ between CPUs, and cannot be frozen");
 
   static void describe(FreezableType& type) {
     const std::string bits = std::to_string(8 * sizeof(T));
