@@ -159,11 +159,11 @@ TEST_P(ProfileTest, ALeakAmongRewoundGarbageIsEstimatedAndTheGarbageLeftOut) {
 
 TEST_P(ProfileTest, ThreadsShareItWhileItIsRead) {
   constexpr std::size_t kThreads = 3;
-  constexpr std::size_t kLength = 5'000;
+  constexpr std::size_t kElements = 5'000;
   Heap heap(sampling_every(8 * kNodeBytes));
   std::array<Root<Node>, kThreads> lists;
   run_beside_compaction(heap, kThreads, [&](std::size_t thread) {
-    for (std::size_t value = 1; value <= kLength; ++value) {
+    for (std::size_t value = 1; value <= kElements; ++value) {
       const LongScope scope;
       lists[thread] = make<Node>(value, lists[thread].get());
       std::ostringstream file;
@@ -173,8 +173,8 @@ TEST_P(ProfileTest, ThreadsShareItWhileItIsRead) {
   heap.collect();
   std::uint64_t alive = 0;
   for (const ProfileRow& row : AllocationProfile::current()->rows()) alive += row.live_objects;
-  EXPECT_TRUE(is_about(alive, kThreads * kLength));
-  for (const Root<Node>& list : lists) EXPECT_TRUE(is_list(list, kLength));
+  EXPECT_TRUE(is_about(alive, kThreads * kElements));
+  for (const Root<Node>& list : lists) EXPECT_TRUE(is_list(list, kElements));
 }
 
 TEST(Profile, FollowsObjectsThroughYoungCycles) {
@@ -228,9 +228,9 @@ TEST(Profile, TheIntervalGrowsWhileSamplesTakeTooMuchTime) {
 
 TEST(Profile, ItsMemoryIsBoundedCountedAndGivenBack) {
   constexpr std::size_t kCap = 32 * kMiB;
-  constexpr std::size_t kLength = 100'000;
+  constexpr std::size_t kElements = 100'000;
   std::optional<Heap> heap(Options{.max_heap_bytes = kCap, .allocation_sample_bytes = 0});
-  make_list(kLength);
+  make_list(kElements);
   heap->collect();
   EXPECT_EQ(AllocationProfile::current()->stacks_read(), 0U);
   const std::size_t without = detail::side_memory_bytes.get();
@@ -238,7 +238,7 @@ TEST(Profile, ItsMemoryIsBoundedCountedAndGivenBack) {
   const std::size_t at_rest = detail::side_memory_bytes.get();
 
   heap.emplace(Options{.max_heap_bytes = kCap, .allocation_sample_bytes = 1});
-  make_list(kLength);
+  make_list(kElements);
   heap->collect();
   EXPECT_GT(detail::side_memory_bytes.get(), without + (kCap / 1024));
   EXPECT_LT(AllocationProfile::current()->stacks_read() * sizeof(AllocationProfile::Sample),

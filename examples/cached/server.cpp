@@ -104,7 +104,9 @@ class Server {
 
   void listen_on_file(const std::string& path) {
     try {
-      const Protocol::endpoint endpoint{asio::local::stream_protocol::endpoint(path)};
+      // The bound only shows GCC that the address fits.
+      const asio::local::stream_protocol::endpoint local(path);
+      const Protocol::endpoint endpoint(local.data(), std::min(local.size(), local.capacity()));
       if (is_abandoned(path, endpoint)) std::filesystem::remove(path);
       Acceptor& acceptor = acceptors_.emplace_back(context_, endpoint.protocol());
       // The file takes this mode from the start, less the umask, and then all of it.

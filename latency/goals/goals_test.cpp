@@ -35,7 +35,7 @@ Measurement pretend(const RunSpec& spec) {
   run.counters.sustainable_bytes_per_second = 10 * kMiB;
   run.counters.admission_waits = 1;
   run.cpu_cores = spec.one_core ? 1 : 1.5;
-  run.resident.peak = (spec.caps_heap ? 1 : 2) * kSpeed * kMiB;
+  run.resident.peak = (spec.caps_heap ? 1U : 2U) * kSpeed * kMiB;
   run.recording.wall_mmu[1] = 0.25;
   return run;
 }
