@@ -116,7 +116,7 @@ TEST_P(Prometheus, CountsTheBrake) {
 TEST(PrometheusOfACensus, KeepsTypeNamesAsText) {
   const Samples samples =
       parse(prometheus_text({{"Tag<'\"', '\\n'>\n} 1", 2, 64}, {"int", 1, 16}}));
-  EXPECT_EQ(samples.size(), 4U);
+  EXPECT_EQ(samples.size(), 6U);  // three gauges for each
   EXPECT_EQ(samples.at(R"(tandem_census_bytes{type="Tag<'\"', '\\n'>\n} 1"})"), 64);
   EXPECT_EQ(samples.at(R"(tandem_census_objects{type="int"})"), 1);
 }
