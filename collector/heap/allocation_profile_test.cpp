@@ -110,6 +110,21 @@ TEST_P(ProfileTest, EstimatesObjectsWithDestructors) {
   expect_fair_estimates(16'000, 32, [this] { return make<Mortal>(deaths); });
 }
 
+TEST_P(ProfileTest, EstimatesMoreSizeClassesThanAThreadCanWatch) {
+  constexpr std::size_t kRounds = 4000;
+  constexpr std::size_t kSizes = 20;
+  Heap heap(sampling_every(2 * kKiB));
+  Root<Words> last;
+  ProfiledPlace place;
+  for (std::size_t round = 0; round < kRounds; ++round) {
+    const Scope scope;
+    for (std::size_t size = 1; size <= kSizes; ++size) {
+      place.run([&] { last = make_array<std::size_t>(2 * size); });
+    }
+  }
+  EXPECT_TRUE(is_about(place.totals().allocated_objects, kRounds * kSizes));
+}
+
 TEST_P(ProfileTest, EstimatesLargeArrays) {
   expect_fair_estimates(2'000, 5'000, [] { return make_array_for_overwrite<char>(5'000); });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "collector/mutators/mutator.h"
@@ -120,15 +121,44 @@ void Sampler::aim(CellWatch& watch, const CellCache& cache, std::size_t cell_byt
   }
 }
 
+// The one that the class has, or else a free one, or else null.
+Sampler::CellWatch* Sampler::watch_for(std::size_t size_class) {
+  CellWatch* free = nullptr;
+  for (CellWatch& watch : cells_) {
+    if (watch.withheld == 0) {
+      free = &watch;
+    } else if (watch.size_class == size_class) {
+      return &watch;
+    }
+  }
+  return free;
+}
+
 bool Sampler::restore_cells(CellCache& cache, std::size_t size_class) {
-  const CellWatch& watch = cells_[size_class];
-  cache.free = watch.withheld;
-  cache.more_lines = watch.withheld_lines;
-  return cache.free != 0;
+  const CellWatch* watch = watch_for(size_class);
+  if (watch == nullptr || watch->withheld == 0) return false;
+  cache.free = watch->withheld;
+  cache.more_lines = watch->withheld_lines;
+  return true;
+}
+
+// With no watch to spare, the first cell of a cache that has a point stands for all of the cache.
+void* Sampler::take_unwatched_cell(CellCache& cache, std::size_t cell_bytes) {
+  void* cell = cache.take();
+  if (const float interval = point_within(cache.bytes).interval; interval != 0) {
+    const auto bytes = static_cast<float>(cache.bytes);
+    const auto own_bytes = static_cast<float>(cell_bytes);
+    const float chance = -std::expm1(-bytes / interval) * own_bytes / std::max(bytes, own_bytes);
+    sample(cell, cell_bytes, -own_bytes / std::log1p(-chance));  // the interval of that chance
+  }
+  return cell;
 }
 
 void* Sampler::take_cell(CellCache& cache, std::size_t size_class) {
-  CellWatch& watch = cells_[size_class];
+  CellWatch* const found = watch_for(size_class);
+  if (found == nullptr) return take_unwatched_cell(cache, size_class_bytes(size_class));
+  CellWatch& watch = *found;
+  watch.size_class = static_cast<std::uint8_t>(size_class);
   if (std::exchange(watch.withheld, 0) == 0) aim(watch, cache, size_class_bytes(size_class));
   void* cell = cache.take();
   if (watch.interval == 0) return cell;

@@ -77,7 +77,10 @@ class Sampler {
     float interval;          // 0 if no point is in the cache
     std::uint16_t cells_before_point;
     std::uint8_t withheld_lines;
+    std::uint8_t size_class;
   };
+  // One that withholds nothing is free. One for each class would add half to a thread's record.
+  static constexpr std::size_t kCellWatches = 8;
 
   void watch_buffer(void* object);
   void draw_in_buffer(std::uintptr_t from);
@@ -89,6 +92,8 @@ class Sampler {
     return true;
   }
   AllocationProfile::Draw point_within(std::size_t bytes);
+  CellWatch* watch_for(std::size_t size_class);
+  void* take_unwatched_cell(CellCache& cache, std::size_t cell_bytes);
   void aim(CellWatch& watch, const CellCache& cache, std::size_t cell_bytes);
   void sample(void* object, std::size_t bytes, float interval, std::size_t point_offset = 0);
   void settle_samples(bool rewind_reuses);
@@ -96,7 +101,7 @@ class Sampler {
   BufferWatch buffer_;
   AllocationProfile::Draw next_;       // for all that is not in buffers
   AllocationProfile::Sample* newest_;  // of this Scope's
-  std::array<CellWatch, kSizeClasses> cells_;
+  std::array<CellWatch, kCellWatches> cells_;
 };
 
 }  // namespace tandem::detail
