@@ -4,6 +4,7 @@
 // one: what every space's regions have in common. What only one kind of space needs is in the
 // region's side table (region_table.h).
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -40,8 +41,8 @@ struct RegionUse {
   std::size_t carved_bytes;  // handed out since it left the pool
 
   // The collector's. A trace starts the first four afresh.
-  std::size_t live_bytes;       // what its survivors would take if they moved
-  std::uint8_t least_granules;  // see note_survivor()
+  std::size_t live_bytes;          // what its survivors would take if they moved
+  std::uint8_t survivor_granules;  // see note_survivor()
   bool chosen_to_move;
   bool holds_dying_object;    // whose destructor is due, so nothing here moves in this cycle
   std::uint8_t failed_moves;  // in a row
@@ -52,20 +53,28 @@ struct RegionUse {
 // has one owner at a time: the thread that took it from the pool or from a list of open regions, or
 // else the collector, once it is closed.
 struct alignas(64) Region : RegionUse {
+  static constexpr std::uint8_t kManySizes = UINT8_MAX;
+
   [[nodiscard]] std::size_t bytes() const { return run_length * kRegionBytes; }
   [[nodiscard]] std::size_t line_bytes() const { return run_length * kLineBytes; }
   // After a trace.
   [[nodiscard]] bool is_empty() const { return live_bytes == 0 && !has_new_objects; }
 
-  // For each marker. No survivor is smaller than `least_granules`, so a sweep need not read the
-  // header of one that the next follows closely. Relaxed: the end of the crew's run publishes it.
+  // For each marker. If all survivors have one size, a sweep need not read their headers. Relaxed:
+  // the end of the crew's run publishes it.
   void note_survivor(std::size_t cell_bytes) {
-    const std::atomic_ref least(least_granules);
-    for (auto seen = least.load(std::memory_order_relaxed); cell_bytes / kGranuleBytes < seen;)
-        [[unlikely]] {
-      const auto granules = static_cast<std::uint8_t>(cell_bytes / kGranuleBytes);
-      if (least.compare_exchange_weak(seen, granules, std::memory_order_relaxed)) return;
+    const auto granules =
+        static_cast<std::uint8_t>(std::min<std::size_t>(cell_bytes / kGranuleBytes, kManySizes));
+    const std::atomic_ref noted(survivor_granules);
+    auto seen = noted.load(std::memory_order_relaxed);
+    while (seen != granules && seen != kManySizes &&
+           !noted.compare_exchange_weak(seen, seen == 0 ? granules : kManySizes,
+                                        std::memory_order_relaxed)) [[unlikely]] {
     }
+  }
+  // 0 if they differ.
+  [[nodiscard]] std::size_t granules_of_each_survivor() const {
+    return survivor_granules == kManySizes ? 0 : survivor_granules;
   }
 
   // Null for a free region. Acquire, to see the fields that were ready when the space was set.

@@ -242,20 +242,14 @@ std::size_t CopyingSpace::dead_bytes() const {
 
 // Calls `function(BitRange)` for each run of `least` granules or more that is not reached, born
 // live, or in a line that is taken to be `full`. A mark shows only where an object starts, so this
-// reads the header of each that may be followed by such a run.
+// reads headers, unless all survivors have one size.
 template <class Function>
 void CopyingSpace::for_each_gap(const Region& region, const LineSet& full, std::size_t least,
                                 Function function) const {
   const std::uintptr_t start = address_in(region, 0);
   std::size_t at = kFirstGranule;
-  std::size_t unread = 0;  // the granule of an object that may reach beyond `at`
-  const auto pass = [&](BitRange used) {
-    if (unread != 0 && used.first >= at + least) {
-      const auto* object = pointer_at<std::byte>(start + (unread * kGranuleBytes));
-      __builtin_prefetch(object + (2 * kLineBytes));
-      at = std::max(at, unread + (header_of(object).peek().cell_bytes() / kGranuleBytes));
-    }
-    unread = 0;
+  const std::size_t each = region.granules_of_each_survivor();
+  const auto pass = [&](BitRange used) __attribute__((always_inline)) {
     if (used.first >= at + least) function(BitRange{at, used.first - at});
     at = std::max(at, used.end());
   };
@@ -280,8 +274,9 @@ void CopyingSpace::for_each_gap(const Region& region, const LineSet& full, std::
         pass({granule, run.count});
         rest &= ~mask_of(run);
       } else {
-        pass({granule, region.least_granules});
-        unread = granule;
+        const auto* object = pointer_at<std::byte>(start + (granule * kGranuleBytes));
+        if (each == 0) __builtin_prefetch(object + (2 * kLineBytes));
+        pass({granule, each != 0 ? each : header_of(object).peek().cell_bytes() / kGranuleBytes});
         rest &= rest - 1;
       }
     }

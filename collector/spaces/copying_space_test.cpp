@@ -140,7 +140,10 @@ TEST_F(Holes, TakeAsManyObjectsAsDiedAndAddUpToTheFreeBytes) {
 
 TEST_F(Holes, AreTheSameWhetherOrNotTheSweepReadsEveryHeader) {
   std::mt19937 random(1);  // NOLINT(*-msc*): the same run each time
-  while (allocate(64 + (kGranuleBytes * (random() % 6))) != nullptr) {
+  // The first regions have objects of one size, and the rest of several.
+  while (
+      allocate(64 + (pool.used_bytes() < 4 * kRegionBytes ? 0 : kGranuleBytes * (random() % 6))) !=
+      nullptr) {
   }
   begin_trace();
   mark([&](std::size_t) { return random() % 3 != 0; });
@@ -150,7 +153,7 @@ TEST_F(Holes, AreTheSameWhetherOrNotTheSweepReadsEveryHeader) {
 
   begin_trace();
   mark([](std::size_t) { return true; });
-  space.for_each_region([](Region& region) { region.note_survivor(0); });
+  space.for_each_region([](Region& region) { region.note_survivor(kRegionBytes); });
   sweep();
   EXPECT_EQ(space.free_bytes(), found);
 }

@@ -74,7 +74,7 @@ void Space::begin_trace() {
   for_each_region([this](Region& region) {
     forget_trace(region);
     region.live_bytes = 0;
-    region.least_granules = UINT8_MAX;
+    region.survivor_granules = 0;
     region.has_new_objects = region.chosen_to_move = region.holds_dying_object = false;
   });
 }
