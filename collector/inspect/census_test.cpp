@@ -250,7 +250,8 @@ TEST_P(SteeredCensus, CountsAllOfAListWhoseHolesAreRefilledAsItGoes) {
   };
   std::size_t scans = 0;
   const std::function<void()> now_and_then = [&] {
-    if (scans++ < kLinks && scans % 16 == 1) refill();
+    ++scans;
+    if (scans <= kLinks && scans % 16 == 1) refill();
     always = &now_and_then;
   };
   Root<Nodes> gaps = make_rooted_array<Member<Node>>(kLinks);
