@@ -136,7 +136,7 @@ void AdmissionControl::wait(Waiter& waiter) {
   const arch::Time start = arch::Clock::now();
   const arch::Time deadline =
       start + std::min(open_control->bound_of(waiter), arch::Time::max() - start);
-  const char* cause = WaitCauses::name_of(waiter.cause).data();
+  const char* cause = WaitCauses::literal_of(waiter.cause);
   lock.unlock();
 
   TimedWait timed(Wait::admission);

@@ -52,7 +52,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   avoid_mutator_cpus();
   parts.pool.start_cycle(parts.pool.cycle() + 1);
   timed.span().rename(is_full ? "full cycle" : "young cycle");
-  timed.span().describe(CycleCauses::name_of(goal.cause).data(), parts.pool.cycle());
+  timed.span().describe(CycleCauses::literal_of(goal.cause), parts.pool.cycle());
   TracedSpan step({TraceEvent::Kind::step, "begin"});
   table.condemn(is_full ? nullptr : &spaces.front()->regions());
   collection.begin(goal);

@@ -124,7 +124,10 @@ void CollectorThread::heed_pacer(bool heeds) {
 }
 
 void CollectorThread::run_job(Job job) {
-  const CycleGoal goal{.move = stress_ ? CycleGoal::Move::everything : CycleGoal::Move::what_pays,
+  // A region that is chosen to move gives out none of its holes. If LongScopes hold one object in
+  // each, moving everything would choose them all in every cycle, and starve the program.
+  const bool moves_all = stress_ && !parts_.governor.ledger.is_low_everywhere();
+  const CycleGoal goal{.move = moves_all ? CycleGoal::Move::everything : CycleGoal::Move::what_pays,
                        .first_cycle = parts_.pool.cycle() + 1,
                        .cause = cause_};
   if (job == Job::compact) {

@@ -61,6 +61,11 @@ class Tally {
     return kNames[static_cast<std::size_t>(value)];
   }
 
+  // The names are string literals, so each ends in a null.
+  static constexpr const char* literal_of(Enum value) {
+    return name_of(value).data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  }
+
   void add(Enum value, std::size_t count = 1) {
     counts_[static_cast<std::size_t>(value)].add(count);
   }
