@@ -204,7 +204,8 @@ TEST_P(LongScopes, AllocateManyTimesTheCapWithNoSafepoint) {
 
 TEST_P(LongScopes, ThrowOnlyWhenWhatIsAliveDoesNotFit) {
   const LongScope scope;
-  Soft<Words> spare = make_array_for_overwrite<std::size_t>(kMiB);
+  Soft<Words> spare;
+  without_a_trace([&] { spare = make_array_for_overwrite<std::size_t>(kMiB); });
   std::vector<Words*, ScannedAllocator<Words*>> kept;
   EXPECT_THROW(while (true) kept.push_back(make_array_for_overwrite<std::size_t>(kMiB / 8)),
                std::bad_alloc);
