@@ -49,7 +49,10 @@ function(tandem_add_test name)
       string(APPEND others "*/${mode}:")
     endforeach()
   endforeach()
-  add_filtered_test(${name} others ${others})
+  add_filtered_test(${name} others "${others}Seed/Simulation.*")
+  # These only calculate, and take minutes under an emulator.
+  add_filtered_test(${name} simulations "Seed/Simulation.*")
+  set_tests_properties(${name}.simulations PROPERTIES LABELS any_page_size)
   # The sanitizers' runtimes are not safe against a fork() while other threads are in them, and a
   # process that has run hundreds of tests takes ten times as long to fork.
   add_filtered_test(${name} forks "Forked*")
