@@ -80,7 +80,7 @@ class Sampler {
     std::uint8_t size_class;
   };
   // One that withholds nothing is free. One for each class would add half to a thread's record.
-  static constexpr std::size_t kCellWatches = 8;
+  static constexpr std::size_t kCellWatches = 4;
 
   void watch_buffer(void* object);
   void draw_in_buffer(std::uintptr_t from);

@@ -253,8 +253,8 @@ TEST_P(FrozenFieldsOnce, ThawsTheKeptOddmentsOfVersion1) {
   std::istringstream in(shop::kept_file("version-1-oddments.frozen"));
   // The file is from x86-64, and has the bytes of a std::mutex, which is larger on AArch64.
   if (constexpr std::size_t kMutexBytesInFile = 40; sizeof(std::mutex) != kMutexBytesInFile) {
-    EXPECT_TRUE(
-        throws<ThawError>("the size of \"Guarded\"", [&] { thaw<oddments::Oddments>(in); }));
+    EXPECT_TRUE(throws<ThawError>("the size of \"Guarded\"",
+                                  [&] { std::ignore = thaw<oddments::Oddments>(in); }));
     return;
   }
   const auto root = thaw<oddments::Oddments>(in);
