@@ -44,23 +44,14 @@ BodySpace::BodySpace(RegionPool& pool) : Space(pool, kTiers.size() + 1) {}
 
 std::byte* BodySpace::allocate(const void* head, std::size_t bytes, Contents contents,
                                Colour colour, Taker taker) {
-  const std::uint8_t tier = tier_for(bytes);
-  const std::size_t shortest = divide_up(bytes, kRegionBytes);
-  std::size_t length = 0;  // of a run that it could share
   Bytes memory;
-  while ((memory = carve_open(bytes, colour, regions_to_try(taker))).empty() && tier != kUnshared) {
-    length = std::min(kTiers[tier].run_length, pool_.available_bytes(taker) / kRegionBytes / 8);
-    if (!pool_.open_before_taking(std::max(length, shortest), taker)) break;
-  }
+  const auto look = [&] {
+    memory = carve_open(bytes, colour, regions_to_try(taker));
+    return !memory.empty();
+  };
   RegionPool::Run run;
-  if (memory.empty()) {
-    if (length > shortest) run = take_run(length, tier, taker);
-    if (run.region == nullptr) run = take_run(shortest, tier, taker);
-    if (run.region != nullptr) {
-      state_of<State>(table_, *run.region).free.insert({0, kLinesPerRegion});
-      run.region->free_bytes = run.region->bytes();
-      adopt(*run.region);
-    }
+  if (!look_before_taking(shared_run_length(bytes, taker), taker, look)) {
+    run = new_run(bytes, taker);
     memory = run.region != nullptr ? carve_from(*run.region, bytes, colour)
                                    : carve_open(bytes, colour, SIZE_MAX);
     if (memory.empty()) return nullptr;
@@ -74,6 +65,27 @@ std::byte* BodySpace::allocate(const void* head, std::size_t bytes, Contents con
   }
   if (contents == Contents::zeroed && !run.is_zeroed) std::memset(memory.data(), 0, bytes);
   return memory.data();
+}
+
+// Zero for a body that has a run to itself. Runs are shorter when the pool is low.
+std::size_t BodySpace::shared_run_length(std::size_t bytes, Taker taker) const {
+  const std::uint8_t tier = tier_for(bytes);
+  if (tier == kUnshared) return 0;
+  return std::clamp(pool_.available_bytes(taker) / kRegionBytes / 8, divide_up(bytes, kRegionBytes),
+                    kTiers[tier].run_length);
+}
+
+RegionPool::Run BodySpace::new_run(std::size_t bytes, Taker taker) {
+  const std::size_t shared = shared_run_length(bytes, taker);
+  const std::size_t shortest = divide_up(bytes, kRegionBytes);
+  RegionPool::Run run;
+  if (shared > shortest) run = take_run(shared, tier_for(bytes), taker);
+  if (run.region == nullptr) run = take_run(shortest, tier_for(bytes), taker);
+  if (run.region == nullptr) return run;
+  state_of<State>(table_, *run.region).free.insert({0, kLinesPerRegion});
+  run.region->free_bytes = run.region->bytes();
+  adopt(*run.region);
+  return run;
 }
 
 // A run with no hole for the body is closed until the next sweep. When every run is to be tried,

@@ -41,6 +41,8 @@ class BodySpace final : public Space {
     std::array<std::atomic<const void*>, kLinesPerRegion> heads;  // of the last body in each line
   };
 
+  [[nodiscard]] std::size_t shared_run_length(std::size_t bytes, Taker taker) const;
+  RegionPool::Run new_run(std::size_t bytes, Taker taker);
   Bytes carve_open(std::size_t bytes, Colour colour, std::size_t most_tries);
   Bytes carve_from(Region& region, std::size_t bytes, Colour colour);
   [[nodiscard]] LineSet dead_lines(const Region& region) const;

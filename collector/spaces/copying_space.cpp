@@ -69,10 +69,12 @@ std::size_t CopyingSpace::free_bytes_for(std::size_t least_bytes) const {
 CopyingSpace::Carved CopyingSpace::carve(const Request& request, HoleCache& holes) {
   if (request.least_bytes < smallest_request_.get()) smallest_request_.set(request.least_bytes);
   const std::size_t list = list_for(request.least_bytes);
-  do {
-    const Carved carved = carve_open(request, holes, list, regions_to_try(request.taker));
-    if (!carved.buffer.empty()) return carved;
-  } while (pool_.open_before_taking(1, request.taker));
+  Carved carved;
+  const auto look = [&] {
+    carved = carve_open(request, holes, list, regions_to_try(request.taker));
+    return !carved.buffer.empty();
+  };
+  if (look_before_taking(1, request.taker, look)) return carved;
 
   Region* region = take_run(1, kLists - 1, request.taker).region;
   // The list below has the regions that were too small for some request of about this size.

@@ -104,14 +104,15 @@ Region* MarkSweepSpace::take_over(std::size_t list, std::size_t size_class, bool
 Region* MarkSweepSpace::take_region(std::size_t size_class) {
   const std::size_t cell_bytes = size_class_bytes(size_class);
   Region* region = nullptr;
-  do {
+  const auto look = [&] {
     lists_[size_class].take_each([&](Region& open) { return (region = &open) != nullptr; });
     for (std::size_t list = spare_list_for(cell_bytes / kGranuleBytes);
          region == nullptr && list < lists_.size(); ++list) {
       region = take_over(list, size_class, false);
     }
-  } while (region == nullptr && pool_.open_before_taking(1, Taker::mutator));
-  if (region == nullptr) region = new_region(1, size_class, cell_bytes);
+    return region != nullptr;
+  };
+  if (!look_before_taking(1, Taker::mutator, look)) region = new_region(1, size_class, cell_bytes);
   for (std::size_t list = lists_.size(); region == nullptr && list-- != 0;) {
     region = take_over(list, size_class, true);
   }

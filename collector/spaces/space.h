@@ -106,6 +106,16 @@ class Space {
   // How many open regions a request should try, before it takes a new one.
   [[nodiscard]] std::size_t regions_to_try(Taker taker) const;
 
+  // Calls `look`, which says whether it has found room in the open regions. It calls it again after
+  // each sleep that taking `length` regions would need, since others may have made room meanwhile.
+  template <class Look>
+  bool look_before_taking(std::size_t length, Taker taker, Look look) {
+    while (!look()) {
+      if (!pool_.open_before_taking(length, taker)) return false;
+    }
+    return true;
+  }
+
   // Takes regions from the pool. The caller fills in their record and state, and then adopts them.
   RegionPool::Run take_run(std::size_t length, std::size_t list, Taker taker);
   void adopt(Region& region);
