@@ -15,11 +15,16 @@ namespace {
 // A backlog that takes about as long to copy as a writer will stand at the brake.
 constexpr std::size_t kSmallBacklogLines = 32;
 
-// The budget: this many times the body, and this many lines more.
+// A copy gives up after this many times the body. For the first few of those, the collector gives
+// way to a mutator on its core.
 constexpr std::size_t kMostCopies = 8;
-constexpr std::size_t kSpareLines = 16384;
-// For this many of those times, the collector gives way to a mutator on its core.
 constexpr std::size_t kRestingCopies = 2;
+
+// Each of those budgets has some lines more, or a few writes would use up that of a small body.
+std::size_t budget_of(std::size_t copies, std::size_t body_lines) {
+  constexpr std::size_t kSpareLines = 16384;
+  return (copies * body_lines) + kSpareLines;
+}
 
 // A thread that stays inside the gate for this many rounds has a view open or has lost its core.
 constexpr std::size_t kRoundsBeforeNap = 256;
@@ -35,7 +40,7 @@ bool BodyCopy::run() {
   copy_queued({0, checkpoint_.lines});
   reach(Point::body_copied_once);
 
-  const std::size_t budget = (kMostCopies * checkpoint_.lines) + kSpareLines;
+  const std::size_t budget = budget_of(kMostCopies, checkpoint_.lines);
   std::size_t last_backlog = checkpoint_.lines;
   while (!try_close()) {
     const std::size_t before = copied_lines_;
@@ -132,9 +137,7 @@ void BodyCopy::copy(BitRange lines) {
   if (before / kSmallBacklogLines != copied_lines_ / kSmallBacklogLines) keep_braking();
   reach(Point::lines_copied);
   // Nothing brakes the writers while this thread rests, so a copy that they outrun stops resting.
-  if (copied_lines_ <= (kRestingCopies * checkpoint_.lines) + kSpareLines) {
-    give_way_after(lines.count);
-  }
+  if (copied_lines_ <= budget_of(kRestingCopies, checkpoint_.lines)) give_way_after(lines.count);
 }
 
 }  // namespace tandem::detail
