@@ -14,7 +14,8 @@ constexpr std::size_t kForgottenBytes = std::size_t{32} << 10;
 constexpr std::size_t kSmallestForecast = std::size_t{8} << 10;
 
 // A Scope may use several sources, and is judged by one: the shortest of those that were low, or
-// else the one that it took most from. Holes that it hardly uses must not get it admitted.
+// else the winner of a running vote, which any source with over half of the bytes wins. Holes that
+// it hardly uses must not get it admitted.
 void note_source(Account& account, std::size_t bytes, Source source, bool is_low) {
   if (account.unpaid_bytes != 0) {
     if (is_low && source.hole_bytes() < account.source.hole_bytes()) account.source = source;
