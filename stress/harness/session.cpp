@@ -40,7 +40,7 @@ std::unique_ptr<Heap> start_heap(const HeapSettings& settings) {
   options.workers = settings.workers;
   // oneTBB 2022 spins if it is refused memory as it first starts. A Crew makes sure that there is
   // room before that, which a real limit respects and a refusal by count does not.
-  static_cast<void>(detail::Crew({.workers = settings.workers}));
+  if (settings.failing_mmap) static_cast<void>(detail::Crew({.workers = settings.workers}));
   for (std::size_t successes = 0;; ++successes) {
     const FailingMmap mmap(settings.failing_mmap ? successes : SIZE_MAX);
     try {
