@@ -209,6 +209,25 @@ TEST_P(Nursery, StaysClosedWhileNearlyAllNewObjectsAreOldFromBirth) {
   EXPECT_TRUE(is_open_after(8 * kMiB, 4 * kMiB));
 }
 
+TEST_P(Nursery, LeavesTheLastRegionsToArraysWhileTheOldSpaceHasHoles) {
+  // The regions stay too dense to be worth moving, so their holes stay too.
+  constexpr std::size_t kBlocks = 12'000;
+  const auto blocks = make_rooted_array<Member<Array<char>>>(kBlocks);
+  in_scope([&] {
+    for (std::size_t i = 0; i < kBlocks; ++i) blocks->set(i, make_array<char>(1024));
+  });
+  heap.collect();
+  in_scope([&] {
+    for (std::size_t i = 0; i < kBlocks; i += 16) blocks->set(i, nullptr);
+  });
+  heap.collect();
+  const Scope scope(no_wait);
+  ASSERT_TRUE(is_young(make<Node>()));
+  while (is_young(make<Node>())) {
+  }
+  EXPECT_NE(try_make_array<char>(kMiB), nullptr);
+}
+
 TEST_P(Nursery, ShortLivedDataIsCollectedByYoungCyclesUnasked) {
   const Root<Nodes> ring = aged(make_rooted_array<Member<Node>>(16));
   Runtime::current().heed_pacer(true);
