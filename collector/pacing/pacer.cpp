@@ -211,10 +211,10 @@ Ledger::Terms Pacer::terms() const {
           .cycle_time = std::chrono::duration_cast<arch::Duration>(piling_time())};
 }
 
-// Whether full cycles fall behind even if they run back to back: what is allocated during one is
-// freed only by the next. The rate alone would not show it, since waiting has lowered that.
+// Whether full cycles must run back to back, or fall behind even then: what is allocated during one
+// is freed only by the next. The rate alone would not show it, since waiting has lowered that.
 bool Pacer::is_outrun(std::size_t usable_bytes) const {
-  return floating_bytes_ + earlier_floating_bytes_ > usable_bytes &&
+  return floating_bytes_ + std::max(earlier_floating_bytes_, runway()) > usable_bytes &&
          2 * mean_bytes_per_second_ * piling_time().count() >
              kSafeLoad * static_cast<double>(usable_bytes);
 }
@@ -259,6 +259,13 @@ CycleCause Pacer::cause_by_time(bool is_outrun) const {
 
 std::size_t Pacer::runway() const { return allocated_in(kRunwayCycles * piling_time()); }
 
+// What the last full cycle left floating may be the whole allowance. The next would then start at
+// once and close the nursery, time after time, before any young cycle could show that it pays.
+std::size_t Pacer::wanted_garbage() const {
+  const std::size_t bytes = allowance(last_.live_bytes);
+  return nursery_ ? std::max(bytes, floating_bytes_ + (bytes / 2)) : bytes;
+}
+
 // How much of `usable_bytes` may fill with garbage before a full cycle must start.
 std::size_t Pacer::affordable(std::size_t usable_bytes) const {
   // While young cycles free nearly all that is new, a full one would only leave as much floating as
@@ -273,7 +280,7 @@ std::size_t Pacer::affordable(std::size_t usable_bytes) const {
 
 Pacer::Decisions Pacer::decide() const {
   Decisions next{.terms = terms(), .bytes_per_second = whole(mean_bytes_per_second_)};
-  const std::size_t wanted = allowance(last_.live_bytes);
+  const std::size_t wanted = wanted_garbage();
   const std::size_t usable = saturating_subtract(room(), next.terms.paced_bytes);  // with no wait
   const std::size_t budget = std::max(std::min(wanted, affordable(usable)), kRegionBytes / 4);
   if (!running_) {

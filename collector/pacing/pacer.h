@@ -112,6 +112,7 @@ class Pacer {
   [[nodiscard]] Ledger::Terms terms() const;
   [[nodiscard]] bool is_outrun(std::size_t usable_bytes) const;
   [[nodiscard]] std::size_t runway() const;
+  [[nodiscard]] std::size_t wanted_garbage() const;
   [[nodiscard]] std::size_t affordable(std::size_t usable_bytes) const;
   [[nodiscard]] std::size_t tolerable_waste(std::size_t live_bytes) const;
   [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;

@@ -400,6 +400,24 @@ TEST_P(Simulation, AProgramThatOutrunsFullCyclesGetsItsNursery) {
   EXPECT_LE(figures.cycles, 2U);
 }
 
+TEST_P(Simulation, FullCyclesThatRunBackToBackLetANurseryHaveItsTrial) {
+  for (const double capacity : {300e6, 400e6, 600e6, 1e9, 20e9}) {
+    for (const double rate : {1e9, 1.5e9, 2e9, 3e9, 5e9}) {
+      SCOPED_TRACE(::testing::Message() << capacity << " bytes, " << rate << " a second");
+      SimulatedService service({.capacity = capacity,
+                                .live = 135e6,
+                                .threads = 4,
+                                .rate = rate,
+                                .cycle_time = Seconds(0.065)},
+                               GetParam());
+      ASSERT_GE(service.run(1).cycles, 10U);
+      service.load.young_death_share = 0.9997;
+      service.run(1);
+      EXPECT_LE(service.run(1).cycles, 2U);
+    }
+  }
+}
+
 TEST_P(Simulation, ALargeNurseryDoesNotSetOffFullCyclesBackToBack) {
   SimulatedService service({.capacity = 400e6,
                             .live = 135e6,
