@@ -16,6 +16,7 @@ static_assert(sizeof(HandleBlock) == alignof(HandleBlock));
 constexpr std::size_t kHandlesInLine = arch::kCacheLineBytes / sizeof(Slot);
 constexpr std::uint32_t kSpareBlocks = 8;
 constexpr std::size_t kSlackBytes = std::size_t{64} << 10;
+constexpr std::size_t kMostWithheldBytes = std::size_t{256} << 10;
 
 constinit std::array<HandlePool, kHandleKinds> pools{};
 constinit OriginTable origin_table;
@@ -69,7 +70,7 @@ HandlePool& handle_pool(HandleKind kind) { return pools[static_cast<std::size_t>
 
 HandleCache HandlePool::take_block(HandleKind kind, SideUse use) {
   do {
-    if (const auto index = pop_listed()) {
+    if (const auto index = take_with_free_handles()) {
       HandleBlock& block = blocks_[*index];
       sanitizer::acquire(&blocks_);
       // Acquire orders each handle's last use before its next. Release orders our pop before the
@@ -97,6 +98,13 @@ std::optional<std::uint32_t> HandlePool::pop_listed() {
       [this](std::uint32_t index) -> auto& { return blocks_[index].next; });
 }
 
+// It looks where shrink() moves blocks, in the order in which it moves them, and so misses none.
+std::optional<std::uint32_t> HandlePool::take_with_free_handles() {
+  if (const auto index = pop_listed()) return index;
+  if (const auto index = unlisted_.take_lowest()) return static_cast<std::uint32_t>(*index);
+  return pop_listed();
+}
+
 HandleCache HandlePool::append_block(HandleKind kind, SideUse use) {
   const std::uint32_t index = blocks_.append(use);
   charged_bytes_.add(sizeof(HandleBlock));
@@ -106,31 +114,16 @@ HandleCache HandlePool::append_block(HandleKind kind, SideUse use) {
   return {&block, HandleBlock::kAllFree};
 }
 
-std::optional<std::size_t> HandlePool::take_released_page() {
-  for (std::size_t index = first_released_word_.get(); index < released_.size(); ++index) {
-    while (const std::uint64_t word = released_word(index)) {
-      const std::size_t page = (index * kWordBits) + lowest_bit(word);
-      // Acquire pairs with release(), so that nothing is written before the page has gone.
-      const std::uint64_t seen = released_[static_cast<std::uint32_t>(index)].fetch_and(
-          ~bit(page), std::memory_order_acquire);
-      if ((seen & bit(page)) != 0) return page;
-    }
-    first_released_word_.replace(index, index + 1);
-  }
-  return std::nullopt;
-}
-
 // Lists the blocks of one released page. Returns false if there is none.
 bool HandlePool::try_reuse_page(HandleKind kind, SideUse use) {
-  if (first_released_word_.get() >= released_.size()) return false;
+  if (!released_.may_have_bits()) return false;
   side_memory_bytes.charge(arch::page_bytes(), use);
-  const std::optional<std::size_t> page = take_released_page();
+  const std::optional<std::size_t> page = released_.take_lowest();
   if (!page) {
     side_memory_bytes.subtract(arch::page_bytes());
     return false;
   }
   charged_bytes_.add(arch::page_bytes());
-  sanitizer::acquire(&released_);
   const std::size_t first = *page * blocks_per_page();
   for (auto index = static_cast<std::uint32_t>(first + blocks_per_page()); index-- != first;) {
     HandleBlock& block = blocks_[index];
@@ -142,54 +135,66 @@ bool HandlePool::try_reuse_page(HandleKind kind, SideUse use) {
 }
 
 // A table that is only a little too large stays, or threads would fault its pages in every cycle.
-bool HandlePool::is_worth_shrinking() const {
+std::size_t HandlePool::pages_worth_releasing() const {
   std::size_t pages = 0;
   std::size_t unused = 0;
   for_each_page([&](std::size_t /*page*/, std::span<HandleBlock> blocks) {
     ++pages;
     unused += std::ranges::all_of(blocks, is_unused) ? 1U : 0U;
   });
-  return unused > (kSlackBytes / arch::page_bytes()) + (pages / 4);
+  return unused > (kSlackBytes / arch::page_bytes()) + (pages / 4) ? unused : 0;
 }
 
-// A block that is off the list, and all free, is the collector's alone. Threads that need handles
-// meanwhile take released pages or new blocks, so none waits.
-void HandlePool::shrink() {
-  first_released_word_.set(0);  // in case a search has raced past the last release
-  if (!is_worth_shrinking()) return;
-  const std::size_t whole_pages = blocks_.size() / blocks_per_page();
-  try {
-    while (released_.size() * kWordBits < whole_pages) released_.append(SideUse::essential);
-  } catch (const std::bad_alloc&) {
-    return;
-  }
+// A list can lose a block only at its top, so its blocks first move to a bitmap. Threads take them
+// from there meanwhile. Otherwise they would grow the table, or be refused at the cap.
+void HandlePool::unlist_all() {
   for (std::uint32_t most = blocks_.size(); most != 0; --most) {
     const auto index = pop_listed();
-    if (!index) break;
-    blocks_[*index].is_withheld = true;
+    if (!index) return;
+    if (!unlisted_.try_grow_to(std::size_t{*index} + 1)) {
+      with_free_handles_.push(*index, blocks_[*index].next);
+      return;
+    }
+    unlisted_.set({*index, 1});
+    give_way_after(1);
   }
+}
 
-  // Each release interrupts every running thread, so adjacent pages go together.
+// Returns whether the page is now the collector's alone. If not, its blocks are listed again.
+bool HandlePool::withhold_if_unused(std::size_t page, std::span<HandleBlock> blocks) {
+  std::size_t index = page * blocks_per_page();
+  for (HandleBlock& block : blocks) block.is_withheld = unlisted_.try_take(index++);
+  const bool goes =
+      blocks.size() == blocks_per_page() &&
+      std::ranges::all_of(
+          blocks, [](const HandleBlock& block) { return block.is_withheld && is_unused(block); }) &&
+      released_.try_grow_to(page + 1);
+  for (HandleBlock& block : blocks) {
+    if (!std::exchange(block.is_withheld, false)) continue;
+    if (goes) {
+      block.free.store(0, std::memory_order_relaxed);  // release() publishes it
+    } else {
+      with_free_handles_.push(block.index, block.next);
+    }
+  }
+  return goes;
+}
+
+void HandlePool::shrink() {
+  const std::size_t unused = pages_worth_releasing();
+  if (unused == 0) return;
+  unlist_all();
+
+  // Each release interrupts every running thread, so adjacent pages go together. But no thread can
+  // use them until then, so a run is short, and never all that there is.
+  const std::size_t longest = std::min(unused / 2, kMostWithheldBytes / arch::page_bytes());
   BitRange run;
   for_each_page([&](std::size_t page, std::span<HandleBlock> blocks) {
-    const bool goes =
-        page < whole_pages &&
-        std::ranges::all_of(
-            blocks, [](const HandleBlock& block) { return block.is_withheld && is_unused(block); });
-    for (HandleBlock& block : blocks) {
-      if (!std::exchange(block.is_withheld, false)) continue;
-      if (goes) {
-        block.free.store(0, std::memory_order_relaxed);  // release() publishes it
-      } else {
-        with_free_handles_.push(block.index, block.next);
-      }
-    }
-    if (!goes) return;
-    if (page != run.end() ||
-        blocks.data() != first_block_of(run.first) + (run.count * blocks.size())) {
+    if (run.count == longest || page != run.end() ||
+        blocks.data() != first_block_of(run.first) + (run.count * blocks_per_page())) {
       release(std::exchange(run, {page, 0}));
     }
-    ++run.count;
+    if (withhold_if_unused(page, blocks)) ++run.count;
   });
   release(run);
 }
@@ -199,12 +204,7 @@ void HandlePool::release(BitRange pages) {
   const std::span blocks(first_block_of(pages.first), pages.count * blocks_per_page());
   arch::release_pages(std::as_writable_bytes(blocks));
   uncharge(blocks.size_bytes());
-  sanitizer::release(&released_);
-  for_each_word(pages, [this](std::size_t index, std::uint64_t mask) {
-    // Release pairs with take_released_page().
-    released_[static_cast<std::uint32_t>(index)].fetch_or(mask, std::memory_order_release);
-  });
-  first_released_word_.set(0);
+  released_.set(pages);
 }
 
 // The pages of an earlier Heap were never counted against this one's cap, so they make no room.

@@ -18,6 +18,7 @@
 #include "collector/mutators/origin_table.h"
 #include "collector/support/bits.h"
 #include "collector/support/counter.h"
+#include "collector/support/growing_bitmap.h"
 #include "collector/support/index_stack.h"
 #include "collector/support/stable_table.h"
 #include "collector/workers/give_way.h"
@@ -38,7 +39,7 @@ struct alignas(512) HandleBlock {
   IndexStack::Link next;
   std::uint32_t index;
   HandleKind kind;
-  bool is_withheld;  // HandlePool::shrink() has taken it off the list
+  bool is_withheld;  // HandlePool::shrink() has it to itself
 
   static HandleBlock& of(const Slot* handle) {
     return *pointer_at<HandleBlock>(address_of(handle) & ~(alignof(HandleBlock) - 1));
@@ -86,7 +87,7 @@ class HandlePool {
     const std::size_t per_page = blocks_per_page();
     for (std::uint32_t number = blocks_.size(); number-- != 0;) {
       const std::size_t page = number / per_page;
-      if ((released_word(page / kWordBits) & bit(page)) != 0) {
+      if ((released_.word(page / kWordBits) & bit(page)) != 0) {
         number = static_cast<std::uint32_t>(page * per_page);
         continue;
       }
@@ -114,25 +115,20 @@ class HandlePool {
  private:
   static std::size_t blocks_per_page() { return arch::page_bytes() / sizeof(HandleBlock); }
 
-  // Relaxed: a page's bit is cleared before any of its handles is filled, so whoever must see the
-  // handle sees that too.
-  [[nodiscard]] std::uint64_t released_word(std::size_t index) const {
-    if (index >= released_.size()) return 0;
-    return released_[static_cast<std::uint32_t>(index)].load(std::memory_order_relaxed);
-  }
-
   // No page spans two segments of the table, since the first of those has 64 KiB.
   [[nodiscard]] HandleBlock* first_block_of(std::size_t page) const {
     return &blocks_[static_cast<std::uint32_t>(page * blocks_per_page())];
   }
 
   // Calls `function(page, blocks)` for each page that is not released. The last may be short.
+  // A page's bit is cleared before any of its handles is filled, so whoever must see the handle
+  // sees that too.
   template <class Function>
   void for_each_page(Function function) const {
     const std::size_t count = blocks_.size();
     const std::size_t per_page = blocks_per_page();
     for_each_word({0, divide_up(count, per_page)}, [&](std::size_t index, std::uint64_t mask) {
-      for (std::uint64_t pages = mask & ~released_word(index); pages != 0; pages &= pages - 1) {
+      for (std::uint64_t pages = mask & ~released_.word(index); pages != 0; pages &= pages - 1) {
         const std::size_t page = (index * kWordBits) + lowest_bit(pages);
         function(page,
                  std::span(first_block_of(page), std::min(per_page, count - (page * per_page))));
@@ -143,18 +139,20 @@ class HandlePool {
 
   HandleCache take_block(HandleKind kind, SideUse use);
   std::optional<std::uint32_t> pop_listed();
-  std::optional<std::size_t> take_released_page();
+  std::optional<std::uint32_t> take_with_free_handles();
   bool try_reuse_page(HandleKind kind, SideUse use);
   HandleCache append_block(HandleKind kind, SideUse use);
-  [[nodiscard]] bool is_worth_shrinking() const;
+  [[nodiscard]] std::size_t pages_worth_releasing() const;
+  void unlist_all();
+  bool withhold_if_unused(std::size_t page, std::span<HandleBlock> blocks);
   void release(BitRange pages);
   void uncharge(std::size_t bytes);
 
   StableTable<HandleBlock> blocks_;
   IndexStack with_free_handles_;
-  StableTable<std::atomic<std::uint64_t>> released_;  // a bit for each page
-  Counter first_released_word_;                       // a hint: those before it are zero
-  Counter charged_bytes_;                             // to the present Heap
+  GrowingBitmap unlisted_;  // the blocks that shrink() has taken off that list, and not yet judged
+  GrowingBitmap released_;  // pages
+  Counter charged_bytes_;   // to the present Heap
 };
 
 HandlePool& handle_pool(HandleKind kind);

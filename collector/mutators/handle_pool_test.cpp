@@ -3,8 +3,13 @@
 #include "collector/mutators/handle_pool.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
+#include <deque>
+#include <new>
+#include <random>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -90,6 +95,68 @@ TEST_P(HandleTables, ThreadsTakeAndDropHandlesWhileTheTableShrinks) {
           std::ranges::all_of(roots, [&](const auto& root) { return root->value == value; }));
     }
   });
+}
+
+// Whatever the order of the list, and whether the pages go back or stay.
+TEST_P(HandleTables, FreeHandlesCanBeHadWhileTheTableShrinks) {
+  using detail::HandleBlock;
+  constexpr std::size_t kBlocks = 8192;
+  static constinit detail::HandlePool pool;
+  const auto take = [] {
+    HandleBlock last{};  // a thread's first refill would take only part of a block
+    detail::HandleCache cache{.block = &last, .free = 0};
+    pool.refill(cache, detail::HandleKind::root, detail::SideUse::handles);
+    return cache.block;
+  };
+  std::vector<HandleBlock*> blocks(kBlocks);
+  std::ranges::generate(blocks, take);
+  const std::set<HandleBlock*> table(blocks.begin(), blocks.end());
+
+  for (unsigned round = 0; round < 24; ++round) {
+    std::mt19937 random(round);
+    if (round % 2 == 0) std::ranges::shuffle(blocks, random);
+    const std::size_t kept = round % 3 == 0 ? kBlocks / 16 : 0;
+    for (; blocks.size() > kept; blocks.pop_back()) {
+      pool.give_back(*blocks.back(), HandleBlock::kAllFree);
+    }
+    {
+      std::atomic<bool> is_shrunk{false};
+      const std::jthread collector([&] {
+        pool.shrink();
+        is_shrunk = true;
+      });
+      while (!is_shrunk && blocks.size() < kBlocks / 2) {
+        blocks.push_back(take());
+        for (int turn = 0; turn < 8; ++turn) std::this_thread::yield();
+      }
+    }
+    while (blocks.size() < kBlocks) blocks.push_back(take());
+    // None is lost, none is dealt out twice, and the table has not grown.
+    ASSERT_TRUE(std::set(blocks.begin(), blocks.end()) == table) << "round " << round;
+  }
+  for (HandleBlock* block : blocks) pool.give_back(*block, HandleBlock::kAllFree);
+  pool.forget_charges();
+}
+
+TEST(HandlesAtTheCap, AreNotRefusedOnceTheyHaveBeenDropped) {
+  Heap heap({.max_heap_bytes = 8 * kMiB});
+  const Root<Node> root = HandleTables::make_roots(1, 0).front();
+  for (int round = 0; round < 8; ++round) {
+    {
+      const Scope scope(no_wait);
+      std::deque<Root<Node>> roots;
+      EXPECT_THROW(for (;;) roots.push_back(root), std::bad_alloc);
+    }
+    std::atomic<bool> is_collected{false};
+    const std::jthread asker([&] {
+      heap.collect();
+      is_collected = true;
+    });
+    while (!is_collected) {
+      const Scope scope(no_wait);
+      ASSERT_NO_THROW(std::vector<Root<Node>>(500, root)) << "round " << round;
+    }
+  }
 }
 
 }  // namespace
