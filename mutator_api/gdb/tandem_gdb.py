@@ -3,6 +3,7 @@
 It only reads memory, so it works on a core file, and runs none of the program's code.
 """
 
+import functools
 import itertools
 
 import gdb
@@ -39,9 +40,16 @@ def word_in(value):
     return int(value) % (1 << 64)
 
 
+@functools.cache
+def address_in_process(symbol, _inferior, _pid):
+    """gdb may take many milliseconds to find a symbol, and a container has thousands of slots."""
+    return int(gdb.parse_and_eval(f"(long)&'{symbol}'"))
+
+
 def current(word):
     """The load barrier: a slot may hold the address that its object has moved from."""
-    flags = read(int(gdb.parse_and_eval("(long)&'tandem::detail::evacuation_flags'")))
+    inferior = gdb.selected_inferior()
+    flags = read(address_in_process("tandem::detail::evacuation_flags", inferior.num, inferior.pid))
     if word & INTEGER_BIT or not read(flags + (word >> REGION_SHIFT) % MAX_REGIONS, 1):
         return word
     header = read(word - word % GRANULE_BYTES - HEADER_BYTES)
@@ -413,5 +421,7 @@ class Get(gdb.Function):
         return pointer_in(handle)
 
 
+# Two core files may have the same pid, and their libraries at different addresses.
+gdb.events.new_objfile.connect(lambda _event: address_in_process.cache_clear())
 gdb.printing.register_pretty_printer(None, Printers("tandem"), replace=True)
 Get("tandem")

@@ -11,6 +11,8 @@ print *$tandem(shelves.versioned)
 print $tandem(shelves.key)
 print $tandem(shelves.value)
 python
+expressions, evaluate = [], gdb.parse_and_eval
+gdb.parse_and_eval = lambda text: expressions.append(text) or evaluate(text)
 def items(name):
     children = gdb.default_visualizer(gdb.parse_and_eval('shelves.' + name)).children()
     return [int(child) for _, child in children]
@@ -20,6 +22,7 @@ print('every element:', items('many') == list(range(3000)),
       items('deque') == list(range(2999, -1, -1)),
       pairs('squares') == [(key, key * key) for key in range(1, 3000, 2)],
       pairs('concurrent') == [(key, -key) for key in range(1, 3000, 2)])
+print('gdb parsed few expressions, which are slow:', len(expressions) < 100)
 end
 ")
 
@@ -45,4 +48,5 @@ expect("none = tandem::Vector of length 0, few = tandem::Vector of length 3 = {1
        "= tandem::VersionedMap ${weak_entry}"
        "text = ${pointer} \"a.nb\", long_text = ${pointer} \"long"
        "function = tandem::Function of .*lambda.*, no_function = empty tandem::Function"
-       "every element: True True True True")
+       "every element: True True True True"
+       "which are slow: True")
