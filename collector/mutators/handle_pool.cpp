@@ -98,7 +98,8 @@ std::optional<std::uint32_t> HandlePool::pop_listed() {
       [this](std::uint32_t index) -> auto& { return blocks_[index].next; });
 }
 
-// It looks where shrink() moves blocks, in the order in which it moves them, and so misses none.
+// It looks where shrink() moves blocks, in the order in which it moves them. A stale read may miss
+// some that have just moved, which harms none of them.
 std::optional<std::uint32_t> HandlePool::take_with_free_handles() {
   if (const auto index = pop_listed()) return index;
   if (const auto index = unlisted_.take_lowest()) return static_cast<std::uint32_t>(*index);
@@ -186,7 +187,7 @@ void HandlePool::shrink() {
   unlist_all();
 
   // Each release interrupts every running thread, so adjacent pages go together. But no thread can
-  // use them until then, so a run is short, and never all that there is.
+  // use them until then, so a run is short, and at most half of those that were unused.
   const std::size_t longest = std::min(unused / 2, kMostWithheldBytes / arch::page_bytes());
   BitRange run;
   for_each_page([&](std::size_t page, std::span<HandleBlock> blocks) {
@@ -215,7 +216,7 @@ void HandlePool::uncharge(std::size_t bytes) {
 }
 
 void HandlePool::give_back(HandleBlock& block, std::uint64_t mask) {
-  // Both orders pair with the exchange in refill().
+  // Both orders pair with the exchange in take_block().
   if (block.free.fetch_or(mask, std::memory_order_acq_rel) == 0) {
     with_free_handles_.push(block.index, block.next);
   }
