@@ -29,6 +29,7 @@ std::size_t Space::regions_to_try(Taker taker) const {
 RegionPool::Run Space::take_run(std::size_t length, std::size_t list, Taker taker) {
   const RegionPool::Run run = pool_.take(length, taker);
   if (run.region != nullptr) {
+    runs_taken_.add();
     run.region->list = static_cast<std::uint8_t>(list);
     table_.bits(*run.region).space_state = {};
   }

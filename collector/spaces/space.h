@@ -14,6 +14,8 @@
 #include "collector/mutators/phase.h"
 #include "collector/spaces/move_choice.h"
 #include "collector/spaces/open_regions.h"
+#include "collector/support/counter.h"
+#include "collector/telemetry/points.h"
 #include "collector/workers/give_way.h"
 
 namespace tandem::detail {
@@ -106,14 +108,18 @@ class Space {
   // How many open regions a request should try, before it takes a new one.
   [[nodiscard]] std::size_t regions_to_try(Taker taker) const;
 
-  // Calls `look`, which says whether it has found room in the open regions. It calls it again after
-  // each sleep that taking `length` regions would need, since others may have made room meanwhile.
+  // Calls `look`, which says whether it has found room in the open regions. It calls it again if
+  // others may have made room meanwhile: after each sleep that taking `length` regions would need,
+  // and whenever another thread has taken a run. A crowd may be held up anywhere in here, and would
+  // empty the pool if each thread then acted on what it saw before.
   template <class Look>
   bool look_before_taking(std::size_t length, Taker taker, Look look) {
-    while (!look()) {
-      if (!pool_.open_before_taking(length, taker)) return false;
+    for (;;) {
+      const std::size_t runs = runs_taken_.get();
+      if (look()) return true;
+      reach(Point::found_no_room);
+      if (!pool_.open_before_taking(length, taker) && runs_taken_.get() == runs) return false;
     }
-    return true;
   }
 
   // Takes regions from the pool. The caller fills in their record and state, and then adopts them.
@@ -150,6 +156,7 @@ class Space {
   virtual void poison_dead(const Region& region) const = 0;
 
   AtomicBitmap regions_;
+  Counter runs_taken_;  // relaxed, since a stale count costs only a region
   MoveChoice choice_;
   bool is_young_ = false;
 };

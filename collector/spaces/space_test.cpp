@@ -1,4 +1,5 @@
-// The kernel has one lock for a process's mappings, so many threads may sleep in it at once.
+// Many threads may sleep at once on their way to a new region: in the kernel's one lock for a
+// process's mappings, or anywhere else that a page fault or the scheduler stops them.
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <future>
@@ -15,10 +17,11 @@
 #include "collector/spaces/body_space.h"
 #include "collector/spaces/copying_space.h"
 #include "collector/spaces/mark_sweep_space.h"
+#include "collector/telemetry/points.h"
 
 namespace tandem::detail::space_test {
 
-// A thread that sleeps in its first mprotect() for as long as this lives.
+// A thread that sleeps in its first call of sleep_if_due() for as long as this lives.
 class Sleeper {
  public:
   explicit Sleeper(const std::function<void()>& work)
@@ -46,9 +49,21 @@ class Sleeper {
   std::jthread thread_;
 };
 
-class CrowdInTheKernel : public testing::Test {
+enum class SleepsIn : std::uint8_t { mprotect, its_search };
+
+class SleepingCrowd : public testing::TestWithParam<SleepsIn> {
  public:
   static constexpr std::size_t kCap = std::size_t{16} << 20;
+
+  void SetUp() override {
+    if (GetParam() == SleepsIn::mprotect) return;
+    // With regions ready, no thread has a reason of its own to look again.
+    while (pool.ready_bytes() < kCap / 2) ASSERT_TRUE(pool.commit_some());
+    point_hook = [](Point point) {
+      if (point == Point::found_no_room) Sleeper::sleep_if_due();
+    };
+  }
+  void TearDown() override { point_hook = nullptr; }
 
   // Six requests fit in one run of `run_length` regions.
   void expect_sharing(std::size_t run_length, const std::function<bool()>& allocate) const {
@@ -63,7 +78,7 @@ class CrowdInTheKernel : public testing::Test {
       {.cap_bytes = kCap, .address_space_bytes = 4 * kCap, .huge_pages = false, .poison = false}};
 };
 
-TEST_F(CrowdInTheKernel, HoldsNoBuffersAndThenSharesARegion) {
+TEST_P(SleepingCrowd, HoldsNoBuffersAndThenSharesARegion) {
   CopyingSpace space(pool);
   expect_sharing(1, [&] {
     HoleCache holes;
@@ -71,18 +86,24 @@ TEST_F(CrowdInTheKernel, HoldsNoBuffersAndThenSharesARegion) {
   });
 }
 
-TEST_F(CrowdInTheKernel, HoldsNoCellsAndThenSharesARegion) {
+TEST_P(SleepingCrowd, HoldsNoCellsAndThenSharesARegion) {
   MarkSweepSpace space(pool);
   expect_sharing(1, [&] { return space.take_cells(3, kLineBytes, Colour::from_space).free != 0; });
 }
 
-TEST_F(CrowdInTheKernel, HoldsNoBodiesAndThenSharesARun) {
+TEST_P(SleepingCrowd, HoldsNoBodiesAndThenSharesARun) {
   BodySpace space(pool);
   expect_sharing(4, [&] {
     return space.allocate(nullptr, 100'000, Contents::arbitrary, Colour::from_space,
                           Taker::mutator) != nullptr;
   });
 }
+
+INSTANTIATE_TEST_SUITE_P(In, SleepingCrowd,
+                         testing::Values(SleepsIn::mprotect, SleepsIn::its_search),
+                         [](const testing::TestParamInfo<SleepsIn>& place) {
+                           return place.param == SleepsIn::mprotect ? "mprotect" : "its_search";
+                         });
 
 }  // namespace tandem::detail::space_test
 

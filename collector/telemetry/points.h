@@ -54,6 +54,7 @@ enum class Point : std::uint8_t {
   slot_log_full,
   claims_published,  // it is about to leave its read section
   between_sections,  // of a LongScope
+  found_no_room,     // in a space's open regions; taking a new one is next
   carving_region,    // it has a region to itself
 };
 inline constexpr std::size_t kPointCount = static_cast<std::size_t>(Point::carving_region) + 1;
