@@ -3,6 +3,7 @@
 // One thread's entry in the ledger of memory (pacing/ledger.h). Only that thread uses it, except
 // while it is asleep in the waiting line.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -18,6 +19,22 @@ struct Source {
   std::size_t which = 0;
 };
 
+// A Scope may use several sources, and needs room in each. Two of them stand for all. Which has the
+// fewer holes is asked afresh each time, since that changes as other threads allocate.
+struct Sources {
+  constexpr Sources() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor): a single request has just one
+  constexpr Sources(Source only) : main(only), shortest(only) {}
+
+  [[nodiscard]] std::size_t hole_bytes() const {
+    return main == shortest ? main.hole_bytes()
+                            : std::min(main.hole_bytes(), shortest.hole_bytes());
+  }
+
+  Source main;      // the one that most of its bytes came from
+  Source shortest;  // of those that were low; if none was, the main one
+};
+
 struct Account {
   // Whether a Scope's entry and exit have anything to do here. Mostly they have not.
   bool is_active = false;
@@ -31,8 +48,8 @@ struct Account {
   std::size_t promised_bytes = 0;  // debited for the present Scope, and not taken yet
   std::size_t unpaid_bytes = 0;    // taken while memory was low, and not yet waited for
   std::size_t pass_bytes = 0;      // may be taken with no wait, to let go of a lock
-  Source source = {};              // that the next Scope is judged by
-  std::size_t source_lead = 0;     // by how many bytes it is ahead of the Scope's other sources
+  Sources sources = {};            // that the next Scope is judged by
+  std::size_t main_lead = 0;       // by how many bytes the main source is ahead of the others
 };
 
 }  // namespace tandem::detail

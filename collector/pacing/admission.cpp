@@ -89,7 +89,7 @@ bool AdmissionControl::try_admit(Mutator& mutator, std::optional<Waiter>& waiter
       std::exchange(has_added_external, false) && external_memory.is_over_limit();
   if (line_.try_admit(account_of(mutator), is_external, arch::Clock::now, waiter)) return true;
   if (waiter->cause == WaitCause::memory &&
-      finalizers_.pending_bytes() > ledger_.free_bytes(waiter->request.source)) {
+      finalizers_.pending_bytes() > ledger_.free_bytes(waiter->request.sources)) {
     waiter->cause = WaitCause::destructors;
   }
   return false;

@@ -13,20 +13,22 @@ constexpr std::size_t kForgottenBytes = std::size_t{32} << 10;
 // promise.
 constexpr std::size_t kSmallestForecast = std::size_t{8} << 10;
 
-// A Scope may use several sources, and is judged by one: the shortest of those that were low, or
-// else the winner of a running vote, which any source with over half of the bytes wins. Holes that
-// it hardly uses must not get it admitted.
+// The main source is the winner of a running vote, which any source with over half of the bytes
+// wins. Holes that a Scope hardly uses must not get it admitted.
 void note_source(Account& account, std::size_t bytes, Source source, bool is_low) {
-  if (account.unpaid_bytes != 0) {
-    if (is_low && source.hole_bytes() < account.source.hole_bytes()) account.source = source;
-  } else if (is_low || source == account.source) {
-    account.source = source;
-    account.source_lead += bytes;
-  } else if (bytes >= account.source_lead) {
-    account.source = source;
-    account.source_lead = bytes - account.source_lead;
+  Sources& sources = account.sources;
+  if (source == sources.main) {
+    account.main_lead += bytes;
+  } else if (bytes >= account.main_lead) {
+    sources.main = source;
+    account.main_lead = bytes - account.main_lead;
   } else {
-    account.source_lead -= bytes;
+    account.main_lead -= bytes;
+  }
+  if (account.unpaid_bytes == 0) {
+    sources.shortest = is_low ? source : sources.main;
+  } else if (is_low && source.hole_bytes() < sources.shortest.hole_bytes()) {
+    sources.shortest = source;
   }
 }
 
@@ -40,30 +42,30 @@ void Ledger::set_terms(const Terms& terms) {
   cycle_time_.store(terms.cycle_time, std::memory_order_relaxed);
 }
 
-std::size_t Ledger::spare_bytes(Source source) const {
-  return saturating_subtract(free_bytes(source), promised_.get() + held_back_.get());
+std::size_t Ledger::spare_bytes(const Sources& sources) const {
+  return saturating_subtract(free_bytes(sources), promised_.get() + held_back_.get());
 }
 
-// Some of the room is in holes that the source cannot use, and no wait would change that. So its
+// Some of the room is in holes that a request cannot use, and no wait would change that. So its
 // limits shrink with the part that it can use.
-std::size_t Ledger::share_of(const Counter& limit, Source source) const {
+std::size_t Ledger::share_of(const Counter& limit, const Sources& sources) const {
   const std::size_t room = std::max<std::size_t>(room_.get(), 1);
-  const std::size_t foreign = saturating_subtract(hole_bytes_(), source.hole_bytes());
+  const std::size_t foreign = saturating_subtract(hole_bytes_(), sources.hole_bytes());
   return static_cast<std::size_t>(static_cast<double>(limit.get()) *
                                   static_cast<double>(saturating_subtract(room, foreign)) /
                                   static_cast<double>(room));
 }
 
 // The first test is cheap, and mostly enough.
-bool Ledger::is_low(Source source) const {
-  const std::size_t spare = spare_bytes(source);
-  return spare <= paced_.get() && spare <= share_of(paced_, source);
+bool Ledger::is_low(const Sources& sources) const {
+  const std::size_t spare = spare_bytes(sources);
+  return spare <= paced_.get() && spare <= share_of(paced_, sources);
 }
 
 // A request that takes most of the room may have the floor too, or it could never be met.
 std::size_t Ledger::needed_for(const Request& request) const {
   const std::size_t most = std::max(request.least_bytes, room_.get() / 6 * 5);
-  return std::min(request.bytes + share_of(floor_, request.source), most);
+  return std::min(request.bytes + share_of(floor_, request.sources), most);
 }
 
 bool Ledger::charge(Account& account, std::size_t bytes, Source source) {
@@ -85,16 +87,16 @@ void Ledger::charge_failure(Account& account, std::size_t bytes, Source source) 
   account.expected_bytes = std::max(account.expected_bytes, account.scope_bytes + bytes);
   account.pass_bytes = saturating_subtract(account.pass_bytes, bytes);
   account.has_failed = account.pass_bytes == 0;
-  account.source = source;
+  account.sources.shortest = source;
 }
 
 // At this pace, what is spare above the floor would last for one more cycle. The pace falls with
 // it, so it lasts however late the cycle is.
 arch::Time Ledger::take_turn(Account& account, arch::Time now) {
   const std::size_t unpaid = std::exchange(account.unpaid_bytes, 0);
-  if (unpaid == 0 || !is_low(account.source)) return now;
+  if (unpaid == 0 || !is_low(account.sources)) return now;
   const std::size_t above_floor =
-      saturating_subtract(spare_bytes(account.source), share_of(floor_, account.source));
+      saturating_subtract(spare_bytes(account.sources), share_of(floor_, account.sources));
   const auto delay = std::chrono::duration_cast<arch::Duration>(
       cycle_time_.load(std::memory_order_relaxed) * static_cast<double>(unpaid) /
       static_cast<double>(std::max(above_floor, unpaid)));
@@ -108,11 +110,21 @@ arch::Time Ledger::take_turn(Account& account, arch::Time now) {
 }
 
 bool Ledger::try_promise(Account& account, const Request& request) {
-  const std::size_t free = saturating_subtract(free_bytes(request.source), held_back_.get());
+  const auto count_free = [&] {
+    return saturating_subtract(free_bytes(request.sources), held_back_.get());
+  };
+  const std::size_t free = count_free();
   std::size_t needed = request.bytes + floor_.get();
   if (free < promised_.get() + needed) needed = needed_for(request);
+  if (free < promised_.get() + needed) return false;
+  // Only a count made after the debit holds. Before it, this thread may sleep while others turn
+  // their promises into allocations, which would then be in neither figure.
   const std::size_t bytes = std::min(request.bytes, needed);
-  if (free < needed || !promised_.add_within(bytes, free - needed + bytes)) return false;
+  const std::size_t promised_to_others = promised_.add(bytes) - bytes;
+  if (count_free() < promised_to_others + needed) {
+    promised_.subtract(bytes);
+    return false;
+  }
   account.promised_bytes += bytes;
   account.is_active = true;
   return true;
@@ -121,10 +133,10 @@ bool Ledger::try_promise(Account& account, const Request& request) {
 void Ledger::settle(Account& account) {
   withdraw_promise(account, SIZE_MAX);
   const std::size_t taken = std::exchange(account.scope_bytes, 0);
-  account.overdue_bytes = account.source_lead = 0;
+  account.overdue_bytes = account.main_lead = 0;
   largest_scope_.raise_to(taken);
   const bool owes = account.unpaid_bytes != 0 || account.has_failed;
-  if (taken != 0 && !std::exchange(account.has_history, true) && !is_low(account.source)) {
+  if (taken != 0 && !std::exchange(account.has_history, true) && !is_low(account.sources)) {
     first_scope_.set(0);
   }
 

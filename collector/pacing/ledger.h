@@ -36,7 +36,7 @@ class Ledger {
 
   struct Request {
     std::size_t bytes = 0;
-    Source source = {};
+    Sources sources = {};
     std::size_t least_bytes = 0;  // less is of no use; 0 if `bytes` is only a forecast
   };
 
@@ -53,7 +53,7 @@ class Ledger {
   // What the thread's next Scope may well take. A new thread is judged by the last new ones, if
   // memory was low then; otherwise a crowd of new threads could all come in unasked.
   [[nodiscard]] Request forecast(const Account& account) const {
-    return {account.has_history ? account.expected_bytes : first_scope_.get(), account.source};
+    return {account.has_history ? account.expected_bytes : first_scope_.get(), account.sources};
   }
 
   // When the thread may go on, if all threads together are to keep to the pace. This pays its debt.
@@ -65,7 +65,7 @@ class Ledger {
 
   // Whether it fits beside what is promised to others, if it may take the floor too.
   [[nodiscard]] bool fits_with_floor(const Account& account, const Request& request) const {
-    return free_bytes(request.source) + account.promised_bytes >= promised_.get() + request.bytes;
+    return free_bytes(request.sources) + account.promised_bytes >= promised_.get() + request.bytes;
   }
 
   void withdraw_promise(Account& account, std::size_t most_bytes) {
@@ -81,10 +81,10 @@ class Ledger {
   // Keeps memory from all requests, so that it gathers for a large one.
   void hold_back(std::size_t bytes) { held_back_.set(bytes); }
 
-  [[nodiscard]] std::size_t free_bytes(Source source) const {
-    return pool_bytes_() + source.hole_bytes();
+  [[nodiscard]] std::size_t free_bytes(const Sources& sources) const {
+    return pool_bytes_() + sources.hole_bytes();
   }
-  [[nodiscard]] bool is_low(Source source) const;
+  [[nodiscard]] bool is_low(const Sources& sources) const;
   [[nodiscard]] bool is_low_everywhere() const {
     return pool_bytes_() + hole_bytes_() < paced_.get();
   }
@@ -99,8 +99,8 @@ class Ledger {
   std::size_t take_largest_scope();
 
  private:
-  [[nodiscard]] std::size_t spare_bytes(Source source) const;
-  [[nodiscard]] std::size_t share_of(const Counter& limit, Source source) const;
+  [[nodiscard]] std::size_t spare_bytes(const Sources& sources) const;
+  [[nodiscard]] std::size_t share_of(const Counter& limit, const Sources& sources) const;
 
   const std::function<std::size_t()> pool_bytes_;
   const std::function<std::size_t()> hole_bytes_;

@@ -4,8 +4,6 @@
 
 #include <bit>
 #include <cstddef>
-#include <optional>
-#include <vector>
 
 #include "collector/testing/simulated_service.h"
 
@@ -478,55 +476,6 @@ TEST_P(Simulation, ATrialOfANurseryInWhichAllSurvivesTakesOneYoungCycle) {
   EXPECT_EQ(figures.waits, 0U);
   // The trials are 1, 2, 4 and so on full cycles apart.
   EXPECT_LE(figures.young_cycles, static_cast<unsigned>(std::bit_width(figures.cycles)) + 2);
-}
-
-// No cycle comes. Each Scope takes much from the pool, and a little from a size that has holes.
-TEST(WaitingLine, HolesThatAScopeHardlyUsesDoNotGetItAdmitted) {
-  constexpr std::size_t kRoom = 4'000'000;
-  constexpr std::size_t kHoles = 1'000'000;
-  constexpr std::size_t kPart = 10'000;
-  const detail::Source holes{[](std::size_t bytes) { return bytes; }, kHoles};
-  // With many threads, some last ran before memory was low.
-  for (const std::size_t threads : {1U, 10U, 40U}) {
-    for (std::size_t odd_part = 0; odd_part < 6; ++odd_part) {
-      std::size_t pool = kRoom - kHoles;
-      detail::Ledger ledger([&] { return pool; }, [] { return kHoles; });
-      ledger.set_terms({.room_bytes = kRoom, .paced_bytes = kRoom / 3, .floor_bytes = kRoom / 6});
-      const detail::WaitingLine line(ledger, detail::kUsualPatience);
-      std::vector<detail::Account> accounts(threads);
-      for (std::size_t turn = 0; turn < 100; ++turn) {
-        detail::Account& account = accounts[turn % threads];
-        std::optional<detail::Waiter> waiter;
-        if (!line.try_admit(account, false, [] { return detail::arch::Time(); }, waiter)) continue;
-        ASSERT_GE(pool, 5 * kPart) << threads << " threads, part " << odd_part;
-        for (std::size_t part = 0; part < 6; ++part) {
-          if (part != odd_part) pool -= kPart;
-          ledger.charge(account, part == odd_part ? 1000 : kPart,
-                        part == odd_part ? holes : detail::Source());
-        }
-        ledger.settle(account);
-      }
-      EXPECT_LT(pool, kRoom / 6);
-    }
-  }
-}
-
-TEST(WaitingLine, ClearsSoftReferencesForARequestThatOnlySeemsToFit) {
-  detail::Ledger ledger([] { return 1000; }, [] { return 0; });
-  detail::WaitingLine line(ledger, detail::kUsualPatience);
-  detail::Account account;
-  detail::Waiter waiter(account, {.bytes = 100, .least_bytes = 100}, detail::WaitCause::allocation);
-  int cycles_since_clearing = 0;
-  for (std::uint32_t cycle = 0; waiter.end != WaitEnd::full; ++cycle) {
-    ASSERT_LT(cycle, 10U);
-    waiter.needs_cycle = true;
-    line.join(waiter, {.now = {}, .starts = cycle, .sweeps = cycle});
-    const auto verdicts = line.serve({.now = {}, .starts = cycle + 1, .sweeps = cycle + 1});
-    ASSERT_EQ(verdicts.released, &waiter);
-    if (verdicts.wants_soft_memory || cycles_since_clearing != 0) ++cycles_since_clearing;
-    ledger.settle(account);
-  }
-  EXPECT_EQ(cycles_since_clearing, 3);
 }
 
 }  // namespace tandem::test::pacer_test

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "collector/pacing/cycle_signals.h"
+#include "tandem/abi/layout.h"
 
 namespace tandem::detail {
 namespace {
@@ -29,7 +30,7 @@ constexpr std::size_t kPassesInFreeMemory = 16;
 // measured, so only a thread that has sat out a cycle settles for less than it expects.
 bool WaitingLine::try_promise(Account& account, const Ledger::Request& request,
                               std::uint32_t cycles) const {
-  return (cycles != 0 || ledger_.free_bytes(request.source) >= request.bytes) &&
+  return (cycles != 0 || ledger_.free_bytes(request.sources) >= request.bytes) &&
          ledger_.try_promise(account, request);
 }
 
@@ -53,7 +54,7 @@ bool WaitingLine::try_admit(Account& account, bool owes_external, arch::Time (*c
   waiter->needs_cycle = cause == WaitCause::failure;
   waiter->owes_external = owes_external;
   if (cause == WaitCause::pace &&
-      ledger_.needed_for(request) > ledger_.free_bytes(request.source)) {
+      ledger_.needed_for(request) > ledger_.free_bytes(request.sources)) {
     waiter->cause = WaitCause::memory;
   }
   return false;
@@ -87,7 +88,7 @@ std::optional<WaitEnd> WaitingLine::judge(Waiter& waiter, const Evidence& eviden
   if (evidence.is_collector_stalled) return WaitEnd::stall;
   const bool must_wait = waiter.needs_cycle ||
                          (waiter.owes_external && evidence.is_external_over_limit) ||
-                         (evidence.now < waiter.turn && ledger_.is_low(waiter.request.source));
+                         (evidence.now < waiter.turn && ledger_.is_low(waiter.request.sources));
   if (must_wait || !try_promise(waiter.account, waiter.request, waiter.cycles)) return std::nullopt;
   return WaitEnd::fits;
 }
@@ -102,7 +103,7 @@ bool WaitingLine::try_release(Waiter& waiter, const Evidence& evidence) {
 // destructors that could free more are due, unless they free nothing for long: this very thread may
 // be the one to run them.
 void WaitingLine::count_cycle(Waiter& waiter, const Evidence& evidence) const {
-  const std::size_t free = ledger_.free_bytes(waiter.request.source);
+  const std::size_t free = ledger_.free_bytes(waiter.request.sources);
   const bool has_gained = waiter.cycles == 0 || free > waiter.most_free_bytes;
   if (has_gained) {
     waiter.most_free_bytes = free;
@@ -139,7 +140,7 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
     }
     // This comes before the release, since a request may seem to fit in holes that are too small.
     const std::size_t needed = waiter->cycles == 0 ? 0 : ledger_.needed_for(waiter->request);
-    const bool lacks_memory = needed > ledger_.free_bytes(waiter->request.source);
+    const bool lacks_memory = needed > ledger_.free_bytes(waiter->request.sources);
     if (waiter->cycles != 0 && (lacks_memory || has_failed)) {
       verdicts.wants_compaction = true;
       verdicts.wants_soft_memory |= waiter->vain_cycles != 0;
@@ -159,6 +160,23 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
   return verdicts;
 }
 
+// Most sleeps soon end by themselves, so none is yet a reason to send a thread into a failure. It
+// needs room for its Scope and for one region more, since each kind of object takes whole ones.
+Waiter* WaitingLine::choose_for_early_pass() const {
+  Waiter* second_choice = nullptr;
+  for (Waiter* waiter = first_; waiter != nullptr; waiter = waiter->next) {
+    if (waiter->has_slept_in_scope && second_choice != nullptr) continue;
+    const Ledger::Request& request = waiter->request;
+    if (!ledger_.fits_with_floor(waiter->account,
+                                 {request.bytes + kRegionBytes, request.sources})) {
+      continue;
+    }
+    if (!waiter->has_slept_in_scope) return waiter;
+    second_choice = waiter;
+  }
+  return second_choice;
+}
+
 // Nothing shows which thread holds the lock, so each gets its try. A mutex is not fair: the sleeper
 // gets it only if it wakes while the holder is running, and so a pass is for more than one Scope.
 // The tries get slower as they go on, in case the sleeper is waiting for something else.
@@ -170,13 +188,10 @@ Waiter* WaitingLine::let_one_through(std::uint64_t sleepers, arch::Time now) {
   if (sleepers == 0 || is_empty() || now < next_pass_) return nullptr;
   const std::size_t rounds = passes_++ / length_;
   next_pass_ = now + (kTimeBetweenPasses * (1 + (rounds / kRoundsAtOnePace)));
-  Waiter* chosen = first_;
-  while (chosen != nullptr && chosen->has_slept_in_scope && rounds < kRoundsAtOnePace) {
-    chosen = chosen->next;
-  }
-  if (chosen == nullptr) chosen = first_;
+  Waiter* chosen = rounds < kRoundsAtOnePace ? choose_for_early_pass() : first_;
+  if (chosen == nullptr) return nullptr;
   chosen->account.pass_bytes =
-      ledger_.free_bytes(chosen->request.source) / kPassesInFreeMemory / length_;
+      ledger_.free_bytes(chosen->request.sources) / kPassesInFreeMemory / length_;
   leave(*chosen, WaitEnd::lock);
   return chosen;
 }

@@ -91,6 +91,7 @@ class WaitingLine {
  private:
   bool try_promise(Account& account, const Ledger::Request& request, std::uint32_t cycles) const;
   [[nodiscard]] std::optional<WaitEnd> judge(Waiter& waiter, const Evidence& evidence);
+  [[nodiscard]] Waiter* choose_for_early_pass() const;
   void count_cycle(Waiter& waiter, const Evidence& evidence) const;
 
   Ledger& ledger_;

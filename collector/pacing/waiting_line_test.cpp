@@ -1,0 +1,173 @@
+// The ledger and the waiting line under small scripted loads, with no pacer and no collector.
+
+#include "collector/pacing/waiting_line.h"
+
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "collector/pacing/ledger.h"
+
+namespace tandem::detail::waiting_line_test {
+
+// No cycle comes. Each Scope takes much from the pool, and a little from a size that has holes.
+TEST(WaitingLine, HolesThatAScopeHardlyUsesDoNotGetItAdmitted) {
+  constexpr std::size_t kRoom = 4'000'000;
+  constexpr std::size_t kHoles = 1'000'000;
+  constexpr std::size_t kPart = 10'000;
+  const Source holes{[](std::size_t bytes) { return bytes; }, kHoles};
+  // With many threads, some last ran before memory was low.
+  for (const std::size_t threads : {1U, 10U, 40U}) {
+    for (std::size_t odd_part = 0; odd_part < 6; ++odd_part) {
+      std::size_t pool = kRoom - kHoles;
+      Ledger ledger([&] { return pool; }, [] { return kHoles; });
+      ledger.set_terms({.room_bytes = kRoom, .paced_bytes = kRoom / 3, .floor_bytes = kRoom / 6});
+      const WaitingLine line(ledger, kUsualPatience);
+      std::vector<Account> accounts(threads);
+      for (std::size_t turn = 0; turn < 100; ++turn) {
+        Account& account = accounts[turn % threads];
+        std::optional<Waiter> waiter;
+        if (!line.try_admit(account, false, [] { return arch::Time(); }, waiter)) continue;
+        ASSERT_GE(pool, 5 * kPart) << threads << " threads, part " << odd_part;
+        for (std::size_t part = 0; part < 6; ++part) {
+          if (part != odd_part) pool -= kPart;
+          ledger.charge(account, part == odd_part ? 1000 : kPart,
+                        part == odd_part ? holes : Source());
+        }
+        ledger.settle(account);
+      }
+      EXPECT_LT(pool, kRoom / 6);
+    }
+  }
+}
+
+// Each thread last ran just after a sweep, when its main source had the most holes. No cycle comes.
+TEST(WaitingLine, HolesThatWereTheShortestDoNotHideThatTheMainOnesHaveRunOut) {
+  constexpr std::size_t kRoom = 4'000'000;
+  constexpr std::size_t kFewHoles = 1'000'000;
+  constexpr std::size_t kPart = 10'000;
+  static std::size_t main_holes = 0;
+  const Source main{[](std::size_t) { return main_holes; }};
+  const Source odd{[](std::size_t bytes) { return bytes; }, kFewHoles};
+  // With the wider band both sources are low from the start, and with the other neither is.
+  for (const std::size_t paced_bytes : {kRoom / 3, 2 * kRoom}) {
+    for (std::size_t odd_part = 0; odd_part < 6; ++odd_part) {
+      Ledger ledger([] { return 0; }, [] { return main_holes + kFewHoles; });
+      ledger.set_terms({.room_bytes = kRoom, .paced_bytes = paced_bytes, .floor_bytes = kRoom / 6});
+      const auto run_scope = [&](Account& account) {
+        for (std::size_t part = 0; part < 6; ++part) {
+          if (part != odd_part) main_holes -= kPart;
+          ledger.charge(account, part == odd_part ? 1000 : kPart, part == odd_part ? odd : main);
+        }
+        ledger.settle(account);
+      };
+      std::vector<Account> accounts(80);
+      for (Account& account : accounts) {
+        main_holes = kRoom - kFewHoles;
+        run_scope(account);
+      }
+      const WaitingLine line(ledger, kUsualPatience);
+      for (Account& account : accounts) {
+        std::optional<Waiter> waiter;
+        if (!line.try_admit(account, false, [] { return arch::Time(); }, waiter)) continue;
+        ASSERT_GE(main_holes, 5 * kPart) << "part " << odd_part;
+        run_scope(account);
+      }
+      EXPECT_LT(main_holes, kRoom / 6);
+    }
+  }
+}
+
+// Each thread is held up just after it has counted the pool, while all the later ones run.
+TEST(Ledger, ACrowdThatSleepsWhileItAsksGetsNoneOfTheFloor) {
+  constexpr std::size_t kRoom = 3'000'000;
+  constexpr std::size_t kFloor = kRoom / 6;
+  constexpr std::size_t kScope = 100'000;
+  for (const int sleepy_count : {1, 2}) {
+    std::size_t pool = kRoom;
+    int counts_until_sleep = 0;
+    int threads_left = 60;
+    std::function<void()> run_thread;
+    Ledger ledger(
+        [&] {
+          const std::size_t counted = pool;
+          if (--counts_until_sleep == 0) run_thread();
+          return counted;
+        },
+        [] { return 0; });
+    ledger.set_terms({.room_bytes = kRoom, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
+    run_thread = [&] {
+      if (threads_left-- == 0) return;
+      counts_until_sleep = sleepy_count;
+      Account account;
+      const bool is_admitted = ledger.try_promise(account, {.bytes = kScope});
+      counts_until_sleep = 0;
+      if (!is_admitted) return;
+      pool = saturating_subtract(pool, kScope);
+      ledger.charge(account, kScope, {});
+      ledger.settle(account);
+    };
+    run_thread();
+    EXPECT_GE(pool, kFloor) << "asleep after count " << sleepy_count;
+    EXPECT_LT(pool, kRoom);
+    EXPECT_EQ(ledger.promised_bytes(), 0U);
+  }
+}
+
+// A Scope sleeps on a lock, which none of the waiters need hold: malloc has locks too.
+TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
+  constexpr std::size_t kFloor = 1'000'000;
+  constexpr std::size_t kScope = 100'000;
+  for (const std::size_t threads : {12U, 60U}) {
+    std::size_t pool = kFloor;
+    Ledger ledger([&] { return pool; }, [] { return 0; });
+    ledger.set_terms({.room_bytes = 6 * kFloor, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
+    WaitingLine line(ledger, kUsualPatience);
+    std::vector<Account> accounts(threads);
+    std::deque<Waiter> waiters;
+    for (Account& account : accounts) {
+      line.join(waiters.emplace_back(account, Ledger::Request{.bytes = kScope}, WaitCause::memory),
+                {});
+    }
+    std::size_t failures = 0;
+    arch::Time now;
+    const auto sleep_until = [&](arch::Duration end) {
+      for (; now.time_since_epoch() < end; now += std::chrono::microseconds(500)) {
+        if (line.let_one_through(1, now) == nullptr) continue;
+        failures += pool < kScope ? 1 : 0;
+        pool = saturating_subtract(pool, kScope);
+      }
+    };
+    sleep_until(std::chrono::milliseconds(30));
+    EXPECT_LT(pool, kFloor / 2) << threads;
+    EXPECT_EQ(failures, 0U) << threads;
+    sleep_until(kUsualPatience);  // one of them may hold the lock after all
+    EXPECT_TRUE(line.is_empty()) << threads;
+  }
+}
+
+TEST(WaitingLine, ClearsSoftReferencesForARequestThatOnlySeemsToFit) {
+  Ledger ledger([] { return 1000; }, [] { return 0; });
+  WaitingLine line(ledger, kUsualPatience);
+  Account account;
+  Waiter waiter(account, {.bytes = 100, .least_bytes = 100}, WaitCause::allocation);
+  int cycles_since_clearing = 0;
+  for (std::uint32_t cycle = 0; waiter.end != WaitEnd::full; ++cycle) {
+    ASSERT_LT(cycle, 10U);
+    waiter.needs_cycle = true;
+    line.join(waiter, {.now = {}, .starts = cycle, .sweeps = cycle});
+    const auto verdicts = line.serve({.now = {}, .starts = cycle + 1, .sweeps = cycle + 1});
+    ASSERT_EQ(verdicts.released, &waiter);
+    if (verdicts.wants_soft_memory || cycles_since_clearing != 0) ++cycles_since_clearing;
+    ledger.settle(account);
+  }
+  EXPECT_EQ(cycles_since_clearing, 3);
+}
+
+}  // namespace tandem::detail::waiting_line_test
