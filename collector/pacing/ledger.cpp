@@ -116,11 +116,12 @@ bool Ledger::try_promise(Account& account, const Request& request) {
   const std::size_t free = count_free();
   std::size_t needed = request.bytes + floor_.get();
   if (free < promised_.get() + needed) needed = needed_for(request);
-  if (free < promised_.get() + needed) return false;
-  // Only a count made after the debit holds. Before it, this thread may sleep while others turn
-  // their promises into allocations, which would then be in neither figure.
   const std::size_t bytes = std::min(request.bytes, needed);
-  const std::size_t promised_to_others = promised_.add(bytes) - bytes;
+  if (free < needed || !promised_.add_within(bytes, free - needed + bytes)) return false;
+  // Only a count made after the debit holds. Before it, this thread may sleep while others turn
+  // their promises into allocations, which would then be in neither figure. Relaxed order can still
+  // hide an allocation that is being made at this instant, and the floor covers that.
+  const std::size_t promised_to_others = promised_.get() - bytes;
   if (count_free() < promised_to_others + needed) {
     promised_.subtract(bytes);
     return false;

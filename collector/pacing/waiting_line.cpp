@@ -127,6 +127,7 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
   bool is_first = true;  // nobody ahead has had, or is waiting for, what the cycle freed
   bool is_holding_back = false;
   const bool has_swept = std::exchange(sweeps_, evidence.sweeps) != evidence.sweeps;
+  if (has_swept) held_up_since_.reset();
   std::size_t refusals_left = has_swept ? length_ : kMostRefusals;
   ledger_.hold_back(0);
   for (Waiter *waiter = first_, *next = nullptr; waiter != nullptr && refusals_left != 0;
@@ -162,13 +163,13 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
 
 // Most sleeps soon end by themselves, so none is yet a reason to send a thread into a failure. It
 // needs room for its Scope and for one region more, since each kind of object takes whole ones.
-Waiter* WaitingLine::choose_for_early_pass() const {
+Waiter* WaitingLine::choose_for_early_pass(bool must_fit) const {
   Waiter* second_choice = nullptr;
   for (Waiter* waiter = first_; waiter != nullptr; waiter = waiter->next) {
     if (waiter->has_slept_in_scope && second_choice != nullptr) continue;
     const Ledger::Request& request = waiter->request;
-    if (!ledger_.fits_with_floor(waiter->account,
-                                 {request.bytes + kRegionBytes, request.sources})) {
+    if (must_fit && !ledger_.fits_with_floor(waiter->account,
+                                             {request.bytes + kRegionBytes, request.sources})) {
       continue;
     }
     if (!waiter->has_slept_in_scope) return waiter;
@@ -185,10 +186,14 @@ Waiter* WaitingLine::let_one_through(std::uint64_t sleepers, arch::Time now) {
     passes_ = 0;
     next_pass_ = now + kTimeBetweenPasses;
   }
+  if (sleepers == 0) held_up_since_.reset();
   if (sleepers == 0 || is_empty() || now < next_pass_) return nullptr;
   const std::size_t rounds = passes_++ / length_;
   next_pass_ = now + (kTimeBetweenPasses * (1 + (rounds / kRoundsAtOnePace)));
-  Waiter* chosen = rounds < kRoundsAtOnePace ? choose_for_early_pass() : first_;
+  // The holder must get its try well before the collector is taken to have stalled.
+  held_up_since_ = held_up_since_.value_or(now);
+  const bool must_fit = now - *held_up_since_ < patience_ / 4;
+  Waiter* chosen = rounds < kRoundsAtOnePace ? choose_for_early_pass(must_fit) : first_;
   if (chosen == nullptr) return nullptr;
   chosen->account.pass_bytes =
       ledger_.free_bytes(chosen->request.sources) / kPassesInFreeMemory / length_;

@@ -91,7 +91,7 @@ class WaitingLine {
  private:
   bool try_promise(Account& account, const Ledger::Request& request, std::uint32_t cycles) const;
   [[nodiscard]] std::optional<WaitEnd> judge(Waiter& waiter, const Evidence& evidence);
-  [[nodiscard]] Waiter* choose_for_early_pass() const;
+  [[nodiscard]] Waiter* choose_for_early_pass(bool must_fit) const;
   void count_cycle(Waiter& waiter, const Evidence& evidence) const;
 
   Ledger& ledger_;
@@ -104,6 +104,7 @@ class WaitingLine {
   std::uint64_t sleepers_ = 0;
   std::size_t passes_ = 0;  // since those last changed
   arch::Time next_pass_;
+  std::optional<arch::Time> held_up_since_;  // by any sleepers, with no sweep between
 };
 
 }  // namespace tandem::detail

@@ -124,7 +124,7 @@ TEST(Ledger, ACrowdThatSleepsWhileItAsksGetsNoneOfTheFloor) {
 TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
   constexpr std::size_t kFloor = 1'000'000;
   constexpr std::size_t kScope = 100'000;
-  for (const std::size_t threads : {12U, 60U}) {
+  for (const std::size_t threads : {12U, 60U, 500U}) {
     std::size_t pool = kFloor;
     Ledger ledger([&] { return pool; }, [] { return 0; });
     ledger.set_terms({.room_bytes = 6 * kFloor, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
@@ -136,10 +136,12 @@ TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
                 {});
     }
     std::size_t failures = 0;
+    std::uint64_t sleepers = 1;
     arch::Time now;
     const auto sleep_until = [&](arch::Duration end) {
       for (; now.time_since_epoch() < end; now += std::chrono::microseconds(500)) {
-        if (line.let_one_through(1, now) == nullptr) continue;
+        if (line.let_one_through(sleepers, now) == nullptr) continue;
+        ++sleepers;  // it goes to sleep on that lock too
         failures += pool < kScope ? 1 : 0;
         pool = saturating_subtract(pool, kScope);
       }
