@@ -13,15 +13,16 @@
 #include <future>
 #include <thread>
 #include <utility>
+#include <variant>
 
 #include "collector/spaces/body_space.h"
 #include "collector/spaces/copying_space.h"
 #include "collector/spaces/mark_sweep_space.h"
-#include "collector/telemetry/points.h"
+#include "collector/testing/steered_thread.h"
 
 namespace tandem::detail::space_test {
 
-// A thread that sleeps in its first call of sleep_if_due() for as long as this lives.
+// A thread that sleeps in its first mprotect() for as long as this lives.
 class Sleeper {
  public:
   explicit Sleeper(const std::function<void()>& work)
@@ -59,16 +60,19 @@ class SleepingCrowd : public testing::TestWithParam<SleepsIn> {
     if (GetParam() == SleepsIn::mprotect) return;
     // With regions ready, no thread has a reason of its own to look again.
     while (pool.ready_bytes() < kCap / 2) ASSERT_TRUE(pool.commit_some());
-    point_hook = [](Point point) {
-      if (point == Point::found_no_room) Sleeper::sleep_if_due();
-    };
   }
-  void TearDown() override { point_hook = nullptr; }
 
   // Six requests fit in one run of `run_length` regions.
   void expect_sharing(std::size_t run_length, const std::function<bool()>& allocate) const {
-    std::deque<Sleeper> crowd;
-    while (crowd.size() < 6) crowd.emplace_back([&] { EXPECT_TRUE(allocate()); });
+    const auto work = [&] { EXPECT_TRUE(allocate()); };
+    std::deque<std::variant<Sleeper, test::SteeredThread>> crowd;
+    while (crowd.size() < 6) {
+      if (GetParam() == SleepsIn::mprotect) {
+        crowd.emplace_back(std::in_place_type<Sleeper>, work);
+      } else {
+        crowd.emplace_back(std::in_place_type<test::SteeredThread>, Point::found_no_room, work);
+      }
+    }
     EXPECT_EQ(pool.used_bytes(), 0U);
     while (!crowd.empty()) crowd.pop_front();
     EXPECT_EQ(pool.used_bytes(), run_length * kRegionBytes);
