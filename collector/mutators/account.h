@@ -40,6 +40,7 @@ struct Account {
   bool is_active = false;
   bool has_history = false;  // a Scope has ended, so `expected_bytes` means something
   bool has_failed = false;   // an allocation has failed since the thread was last admitted
+  bool is_carver = false;    // the present Scope was admitted on a forecast
   std::uint32_t heap = 0;    // the number of the Heap that the rest is about
 
   std::size_t scope_bytes = 0;     // taken in the present Scope

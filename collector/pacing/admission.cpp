@@ -109,7 +109,7 @@ WaitingLine::Evidence AdmissionControl::evidence() const {
 
 // A thread that must have the memory would throw if its wait were cut short.
 arch::Duration AdmissionControl::bound_of(const Waiter& waiter) const {
-  return bound_ && waiter.request.least_bytes == 0 ? *bound_ : arch::Duration::max();
+  return bound_ && waiter.request.is_forecast() ? *bound_ : arch::Duration::max();
 }
 
 // Under the lock. Returns false if there is no need to wait after all.

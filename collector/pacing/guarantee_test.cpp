@@ -2,16 +2,20 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <latch>
 #include <mutex>
 #include <new>
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "collector/runtime/runtime.h"
@@ -227,6 +231,59 @@ TEST_P(Waits, ManyThreadsAndSizesSlowDownAndNeverFail) {
       all_are_known.arrive_and_wait();
       for (int request = 0; request < 20; ++request) serve();
       EXPECT_LE(heap.stats().committed_bytes, std::size_t{kCap});
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(heap.stats().allocation_failures, 0U);
+}
+
+// All ask before any allocates. Each that gets in then sleeps with a region to itself, as it may in
+// a page fault: first for its array's head, and then for the body.
+TEST_P(Waits, ACrowdThatSleepsWithARegionEachLeavesRoomForEveryScope) {
+  constexpr std::ptrdiff_t kThreads = 64;
+  Options patient = options(8 * kMiB);
+  patient.max_admission_wait = std::chrono::hours(24);
+  Heap heap(patient);
+  std::mutex first_scope;
+  std::latch all_are_known(kThreads);
+  std::latch may_ask(1);
+  std::latch may_allocate(1);
+  std::atomic<std::ptrdiff_t> admitted = 0;
+  std::atomic<std::ptrdiff_t> finished = 0;
+  const auto allocate = [] { static_cast<void>(try_make_array<char>(10 * kKiB)); };
+  std::vector<std::jthread> threads(kThreads);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      {
+        const std::lock_guard alone(first_scope);
+        in_scope(allocate);
+      }
+      all_are_known.count_down();
+      may_ask.wait();
+      const Scope scope;
+      ++admitted;
+      may_allocate.wait();
+      allocate();
+      ++finished;
+    });
+  }
+  all_are_known.wait();
+  heap.collect();
+  {
+    // While this Scope is awake, nobody is let through for the sake of the sleepers.
+    const Scope awake(no_wait);
+    const std::uint64_t earlier_waits = heap.stats().admission_waits;
+    may_ask.count_down();
+    wait_until([&] {
+      return std::cmp_greater_equal(heap.stats().admission_waits - earlier_waits,
+                                    kThreads - admitted);
+    });
+    // They end in order, so each thread that wakes is caught again by one that is left.
+    std::deque<detail::Breakpoint> sleeps;
+    while (std::ssize(sleeps) < kThreads) sleeps.emplace_back(Point::carving_region);
+    may_allocate.count_down();
+    wait_until([&] {
+      return std::ranges::count_if(sleeps, &detail::Breakpoint::was_hit) + finished >= admitted;
     });
   }
   threads.clear();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tandem/abi/layout.h"
+
 namespace tandem::detail {
 namespace {
 
@@ -12,6 +14,11 @@ constexpr std::size_t kForgottenBytes = std::size_t{32} << 10;
 // While memory is plentiful, a smaller forecast is not worth the two atomic operations of a
 // promise.
 constexpr std::size_t kSmallestForecast = std::size_t{8} << 10;
+
+// A thread hides a whole region while it carves the smallest piece from it. If it sleeps there, the
+// next thread takes another, and so a crowd can take a region each. That can happen twice in one
+// allocation, since a large array has a head and a body.
+constexpr std::size_t kHiddenBytes = 2 * kRegionBytes;
 
 // The main source is the winner of a running vote, which any source with over half of the bytes
 // wins. Holes that a Scope hardly uses must not get it admitted.
@@ -109,21 +116,44 @@ arch::Time Ledger::take_turn(Account& account, arch::Time now) {
   return turn;
 }
 
+// Whether `bytes` are free beyond what other Scopes count on. Mostly the pool alone has that much,
+// and no holes need counting.
+bool Ledger::leaves_free(const Account& account, const Request& request, std::size_t bytes,
+                         std::size_t own_promise) const {
+  bytes += promised_.get() - own_promise;
+  if (request.is_forecast()) bytes += (carvers_.get() - (account.is_carver ? 1 : 0)) * kHiddenBytes;
+  const std::size_t pool = pool_bytes_();
+  return pool >= bytes || pool + request.sources.hole_bytes() >= bytes;
+}
+
+void Ledger::set_carver(Account& account, bool is_carver) {
+  if (std::exchange(account.is_carver, is_carver) == is_carver) return;
+  if (is_carver) {
+    carvers_.add();
+  } else {
+    carvers_.subtract(1);
+  }
+}
+
 bool Ledger::try_promise(Account& account, const Request& request) {
-  const auto count_free = [&] {
-    return saturating_subtract(free_bytes(request.sources), held_back_.get());
-  };
-  const std::size_t free = count_free();
   std::size_t needed = request.bytes + floor_.get();
-  if (free < promised_.get() + needed) needed = needed_for(request);
+  const auto fits = [&](std::size_t debit) {
+    return leaves_free(account, request, needed + held_back_.get(), debit);
+  };
+  // It looks first, since even a debit that is soon taken back could make another thread wait.
+  if (!fits(0)) {
+    needed = needed_for(request);
+    if (!fits(0)) return false;
+  }
   const std::size_t bytes = std::min(request.bytes, needed);
-  if (free < needed || !promised_.add_within(bytes, free - needed + bytes)) return false;
+  promised_.add(bytes);
+  if (request.is_forecast()) set_carver(account, true);
   // Only a count made after the debit holds. Before it, this thread may sleep while others turn
   // their promises into allocations, which would then be in neither figure. Relaxed order can still
-  // hide an allocation that is being made at this instant, and the floor covers that.
-  const std::size_t promised_to_others = promised_.get() - bytes;
-  if (count_free() < promised_to_others + needed) {
+  // hide a debit or an allocation that is being made at this instant, and the floor covers that.
+  if (!fits(bytes)) {
     promised_.subtract(bytes);
+    if (request.is_forecast()) set_carver(account, false);
     return false;
   }
   account.promised_bytes += bytes;
@@ -133,6 +163,7 @@ bool Ledger::try_promise(Account& account, const Request& request) {
 
 void Ledger::settle(Account& account) {
   withdraw_promise(account, SIZE_MAX);
+  set_carver(account, false);
   const std::size_t taken = std::exchange(account.scope_bytes, 0);
   account.overdue_bytes = account.main_lead = 0;
   largest_scope_.raise_to(taken);

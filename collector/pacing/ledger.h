@@ -35,6 +35,8 @@ class Ledger {
   };
 
   struct Request {
+    [[nodiscard]] bool is_forecast() const { return least_bytes == 0; }
+
     std::size_t bytes = 0;
     Sources sources = {};
     std::size_t least_bytes = 0;  // less is of no use; 0 if `bytes` is only a forecast
@@ -65,7 +67,7 @@ class Ledger {
 
   // Whether it fits beside what is promised to others, if it may take the floor too.
   [[nodiscard]] bool fits_with_floor(const Account& account, const Request& request) const {
-    return free_bytes(request.sources) + account.promised_bytes >= promised_.get() + request.bytes;
+    return leaves_free(account, request, request.bytes, account.promised_bytes);
   }
 
   void withdraw_promise(Account& account, std::size_t most_bytes) {
@@ -99,6 +101,9 @@ class Ledger {
   std::size_t take_largest_scope();
 
  private:
+  [[nodiscard]] bool leaves_free(const Account& account, const Request& request, std::size_t bytes,
+                                 std::size_t own_promise) const;
+  void set_carver(Account& account, bool is_carver);
   [[nodiscard]] std::size_t spare_bytes(const Sources& sources) const;
   [[nodiscard]] std::size_t share_of(const Counter& limit, const Sources& sources) const;
 
@@ -110,6 +115,7 @@ class Ledger {
   Counter kept_;
   std::atomic<arch::Duration> cycle_time_{};
   Counter promised_;
+  Counter carvers_;  // open Scopes that were admitted on a forecast
   Counter held_back_;
   Counter largest_scope_;
   Counter first_scope_;  // what a new thread is expected to take

@@ -165,11 +165,13 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
 // needs room for its Scope and for one region more, since each kind of object takes whole ones.
 Waiter* WaitingLine::choose_for_early_pass(bool must_fit) const {
   Waiter* second_choice = nullptr;
-  for (Waiter* waiter = first_; waiter != nullptr; waiter = waiter->next) {
+  std::size_t refusals_left = kMostRefusals;
+  for (Waiter* waiter = first_; waiter != nullptr && refusals_left != 0; waiter = waiter->next) {
     if (waiter->has_slept_in_scope && second_choice != nullptr) continue;
     const Ledger::Request& request = waiter->request;
     if (must_fit && !ledger_.fits_with_floor(waiter->account,
                                              {request.bytes + kRegionBytes, request.sources})) {
+      --refusals_left;
       continue;
     }
     if (!waiter->has_slept_in_scope) return waiter;

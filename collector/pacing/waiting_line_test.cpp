@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "collector/pacing/ledger.h"
+#include "tandem/abi/layout.h"
 
 namespace tandem::detail::waiting_line_test {
 
@@ -118,6 +119,46 @@ TEST(Ledger, ACrowdThatSleepsWhileItAsksGetsNoneOfTheFloor) {
     EXPECT_LT(pool, kRoom);
     EXPECT_EQ(ledger.promised_bytes(), 0U);
   }
+}
+
+// Each thread that is admitted takes a region for a small request, and sleeps before it has put the
+// rest back. They do that one by one, or only when all have asked.
+TEST(Ledger, ACrowdThatSleepsWithARegionEachGetsNoneOfTheFloor) {
+  constexpr std::size_t kRoom = 48 * kRegionBytes;
+  constexpr std::size_t kFloor = kRoom / 6;
+  for (const bool takes_at_once : {true, false}) {
+    std::size_t pool = kRoom;
+    Ledger ledger([&] { return pool; }, [] { return 0; });
+    ledger.set_terms({.room_bytes = kRoom, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
+    // The second round shows that the first has left no debt.
+    for (int round = 0; round < 2; ++round) {
+      std::vector<Account> accounts(200);
+      std::size_t admitted = 0;
+      for (Account& account : accounts) {
+        if (!ledger.try_promise(account, {.bytes = 10'000})) continue;
+        ++admitted;
+        if (takes_at_once) pool = saturating_subtract(pool, kRegionBytes);
+      }
+      EXPECT_LE(admitted * kRegionBytes, kRoom - kFloor);
+      EXPECT_GE(admitted * kRegionBytes, kRoom / 4);
+      pool = kRoom;
+      for (Account& account : accounts) ledger.settle(account);
+    }
+  }
+}
+
+// Another thread that saw the debit would wait for memory that it could have had.
+TEST(Ledger, ARequestThatCannotFitIsNeverDebited) {
+  std::function<std::size_t()> promised;
+  Ledger ledger(
+      [&] {
+        EXPECT_EQ(promised(), 0U);
+        return 1000;
+      },
+      [] { return 0; });
+  promised = [&] { return ledger.promised_bytes(); };
+  Account account;
+  EXPECT_FALSE(ledger.try_promise(account, {.bytes = 2000, .least_bytes = 2000}));
 }
 
 // A Scope sleeps on a lock, which none of the waiters need hold: malloc has locks too.
