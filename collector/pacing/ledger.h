@@ -65,9 +65,10 @@ class Ledger {
   // Debits the request until settle(), if it fits beside all that is promised and held back.
   bool try_promise(Account& account, const Request& request);
 
-  // Whether it fits beside what is promised to others, if it may take the floor too.
-  [[nodiscard]] bool fits_with_floor(const Account& account, const Request& request) const {
-    return leaves_free(account, request, request.bytes, account.promised_bytes);
+  // Whether the request could have `bytes` beside what others count on, if it may take the floor.
+  [[nodiscard]] bool fits_with_floor(const Account& account, const Request& request,
+                                     std::size_t bytes) const {
+    return leaves_free(account, request, bytes, account.promised_bytes);
   }
 
   void withdraw_promise(Account& account, std::size_t most_bytes) {

@@ -153,7 +153,10 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
     }
     --refusals_left;
     verdicts.wants_cycle = true;
-    if (lacks_memory && needed <= ledger_.room_bytes() && !std::exchange(is_holding_back, true)) {
+    // What it lacks may be free, but claimed by one open Scope after another.
+    if (!is_holding_back && needed != 0 && needed <= ledger_.room_bytes() &&
+        !ledger_.fits_with_floor(waiter->account, waiter->request, needed)) {
+      is_holding_back = true;
       ledger_.hold_back(needed);
       is_first = false;
     }
@@ -165,13 +168,11 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
 // needs room for its Scope and for one region more, since each kind of object takes whole ones.
 Waiter* WaitingLine::choose_for_early_pass(bool must_fit) const {
   Waiter* second_choice = nullptr;
-  std::size_t refusals_left = kMostRefusals;
-  for (Waiter* waiter = first_; waiter != nullptr && refusals_left != 0; waiter = waiter->next) {
+  for (Waiter* waiter = first_; waiter != nullptr; waiter = waiter->next) {
     if (waiter->has_slept_in_scope && second_choice != nullptr) continue;
     const Ledger::Request& request = waiter->request;
-    if (must_fit && !ledger_.fits_with_floor(waiter->account,
-                                             {request.bytes + kRegionBytes, request.sources})) {
-      --refusals_left;
+    if (must_fit &&
+        !ledger_.fits_with_floor(waiter->account, request, request.bytes + kRegionBytes)) {
       continue;
     }
     if (!waiter->has_slept_in_scope) return waiter;

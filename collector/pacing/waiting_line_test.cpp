@@ -195,6 +195,46 @@ TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
   }
 }
 
+TEST(WaitingLine, LetsThroughAThreadThatFitsHoweverManyAheadOfItDoNot) {
+  constexpr std::size_t kPool = 4 * kRegionBytes;
+  Ledger ledger([] { return kPool; }, [] { return 0; });
+  WaitingLine line(ledger, kUsualPatience);
+  std::vector<Account> sleepers(2);
+  for (Account& account : sleepers) ASSERT_TRUE(ledger.try_promise(account, {.bytes = 1000}));
+  std::vector<Account> accounts(100);
+  std::deque<Waiter> waiters;
+  for (Account& account : accounts) {
+    const auto request = &account == &accounts.back()
+                             ? Ledger::Request{.bytes = 1000, .least_bytes = 1000}
+                             : Ledger::Request{.bytes = kPool};
+    line.join(waiters.emplace_back(account, request, WaitCause::memory), {});
+  }
+  line.let_one_through(1, {});
+  EXPECT_EQ(line.let_one_through(1, arch::Time(std::chrono::milliseconds(1))), &waiters.back());
+}
+
+// Memory is plentiful, but each small Scope that ends is followed at once by another.
+TEST(WaitingLine, ALargeScopeGetsItsPromiseBesideManySmallOnes) {
+  constexpr std::size_t kRoom = 32 * kRegionBytes;
+  for (const std::size_t small_bytes : {kRegionBytes / 25, kRegionBytes, 3 * kRegionBytes}) {
+    Ledger ledger([] { return kRoom; }, [] { return 0; });
+    ledger.set_terms({.room_bytes = kRoom, .paced_bytes = kRoom / 3, .floor_bytes = kRoom / 6});
+    WaitingLine line(ledger, kUsualPatience);
+    std::vector<Account> small(30);
+    Account large;
+    Waiter waiter(large, {.bytes = kRoom / 2}, WaitCause::memory);
+    line.join(waiter, {});
+    for (std::uint32_t cycle = 1; !waiter.end; ++cycle) {
+      for (Account& account : small) {
+        ledger.settle(account);
+        ledger.try_promise(account, {.bytes = small_bytes});
+      }
+      line.serve({.now = {}, .starts = cycle, .sweeps = cycle});
+    }
+    EXPECT_EQ(large.promised_bytes, kRoom / 2) << small_bytes;
+  }
+}
+
 TEST(WaitingLine, ClearsSoftReferencesForARequestThatOnlySeemsToFit) {
   Ledger ledger([] { return 1000; }, [] { return 0; });
   WaitingLine line(ledger, kUsualPatience);

@@ -43,7 +43,8 @@ bool try_set_aside(Mechanisms& parts, const Ledger::Request& request, bool may_t
   Account& account = parts.governor.admission.account_of(*this_thread.mutator);
   const bool is_promised =
       account.promised_bytes >= request.bytes || ledger.try_promise(account, request);
-  const bool may_take = is_promised || (may_take_floor && ledger.fits_with_floor(account, request));
+  const bool may_take =
+      is_promised || (may_take_floor && ledger.fits_with_floor(account, request, request.bytes));
   const bool is_set_aside = may_take && parts.pool.set_aside(request.bytes / kRegionBytes);
   if (is_promised) ledger.withdraw_promise(account, request.bytes);
   return is_set_aside;
