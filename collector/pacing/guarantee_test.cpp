@@ -278,13 +278,17 @@ TEST_P(Waits, ACrowdThatSleepsWithARegionEachLeavesRoomForEveryScope) {
       return std::cmp_greater_equal(heap.stats().admission_waits - earlier_waits,
                                     kThreads - admitted);
     });
-    // They end in order, so each thread that wakes is caught again by one that is left.
     std::deque<detail::Breakpoint> sleeps;
     while (std::ssize(sleeps) < kThreads) sleeps.emplace_back(Point::carving_region);
     may_allocate.count_down();
-    wait_until([&] {
-      return std::ranges::count_if(sleeps, &detail::Breakpoint::was_hit) + finished >= admitted;
-    });
+    const auto sleepers = [&] {
+      return std::ranges::count_if(sleeps, &detail::Breakpoint::was_hit);
+    };
+    const auto are_all_asleep = [&] { return sleepers() + finished >= admitted; };
+    wait_until(are_all_asleep);
+    // Breakpoints take threads in order, so each thread that wakes is caught again by a later one.
+    for (std::ptrdiff_t left = sleepers(); left != 0; --left) sleeps.pop_front();
+    wait_until(are_all_asleep);
   }
   threads.clear();
   EXPECT_EQ(heap.stats().allocation_failures, 0U);
