@@ -26,6 +26,8 @@ Mutator& allocating_thread() {
   return *this_thread.mutator;
 }
 
+bool is_poll_wanted() { return may_poll() && (is_renewal_wanted() || is_poll_wanted_by_checks()); }
+
 // The three kinds of request, for the ledger.
 
 // Only the holes of the last space count, since a nursery may close while a promise stands.
@@ -151,7 +153,7 @@ template <class Attempt>
   Mutator& mutator = allocating_thread();
   Account& account = mutator.account;
   if (!is_renewal_wanted()) account.overdue_bytes = 0;
-  if (may_poll() && (is_renewal_wanted() || is_poll_wanted_by_checks())) renew_scope();
+  if (is_poll_wanted()) renew_scope();
   const auto try_once = [&]() -> void* {
     return Runtime::current().parts.pool.is_left_to_reserves() ? nullptr : attempt(mutator);
   };
@@ -165,6 +167,15 @@ template <class Attempt>
   // It can wait in any allocation, so no memory need be promised to it.
   if (may_poll()) account.scope_bytes = account.overdue_bytes = account.expected_bytes = 0;
   return memory;
+}
+
+[[gnu::noinline]] void* allocate_in_new_buffer(std::size_t cell_bytes, std::size_t alignment) {
+  if (Runtime::current().plan->buffer_spaces().empty()) {
+    return allocate_fixed(cell_bytes, alignment);
+  }
+  return allocate_slowly(
+      cell_bytes, buffers(footprint_of(cell_bytes, alignment)),
+      [=](Mutator& mutator) { return take_buffer(mutator, cell_bytes, alignment); });
 }
 
 [[gnu::noinline]] void* allocate_with_destructor_slowly(std::size_t cell_bytes,
@@ -204,16 +215,13 @@ void* allocate_with_destructor(std::size_t cell_bytes, std::size_t alignment, De
   return allocate_with_destructor_slowly(cell_bytes, alignment, kind);
 }
 
-void* allocate_movable_slowly(std::size_t cell_bytes, std::size_t alignment) {
+// Among small holes this runs for every other object, so it is flattened.
+[[gnu::flatten]] void* allocate_movable_slowly(std::size_t cell_bytes, std::size_t alignment) {
   Mutator& thread = allocating_thread();
-  if (!may_poll()) {
+  if (!is_poll_wanted()) {
     if (void* object = take_own_hole(thread, cell_bytes, alignment)) return object;
   }
-  if (Runtime::current().plan->buffer_spaces().empty())
-    return allocate_fixed(cell_bytes, alignment);
-  return allocate_slowly(
-      cell_bytes, buffers(footprint_of(cell_bytes, alignment)),
-      [=](Mutator& mutator) { return take_buffer(mutator, cell_bytes, alignment); });
+  return allocate_in_new_buffer(cell_bytes, alignment);
 }
 
 void* allocate_finalizable(std::size_t cell_bytes, std::size_t alignment) {

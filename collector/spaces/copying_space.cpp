@@ -52,6 +52,32 @@ void prefetch_all(const Table& table) {
 
 BitRange rest_of(BitRange range, std::size_t from) { return {from, range.end() - from}; }
 
+// The lines to hand out with `fit`, the first hole that is large enough. They hold about `wanted`
+// granules, and lie below the line `limit`. They go on rather than cut a short hole, whose pieces
+// might fit nothing.
+BitRange batch_from(const Granules& holes, BitRange fit, std::size_t wanted, std::size_t limit) {
+  BitRange lines{fit.first / kWordBits, 0};
+  const auto take_line = [&] {
+    wanted = saturating_subtract(wanted, count_bits(holes[lines.end()]));
+    ++lines.count;
+  };
+  while (lines.end() * kWordBits < fit.end()) take_line();
+  while (wanted != 0 && lines.count < kLinesOfBatch && lines.end() < limit) take_line();
+
+  while (lines.end() < limit &&
+         (holes[lines.end() - 1] >> (kWordBits - 1) & holes[lines.end()]) != 0) {
+    const std::size_t longest_uncut = wanted + (2 * fit.count);
+    const BitRange rest =
+        find_run(rest_of({0, limit * kWordBits}, lines.end() * kWordBits), 1, longest_uncut + 1,
+                 [&](std::size_t line) { return holes[line]; });
+    if (rest.count > longest_uncut)
+      return {lines.first, lines.count + divide_up(wanted, kWordBits)};
+    while (lines.end() * kWordBits < rest.end()) take_line();
+    if (lines.count >= 2 * kLinesOfBatch) break;
+  }
+  return lines;
+}
+
 }  // namespace
 
 CopyingSpace::CopyingSpace(RegionPool& pool) : Space(pool, kLists) {
@@ -109,8 +135,8 @@ CopyingSpace::Carved CopyingSpace::carve_open(const Request& request, HoleCache&
   return carved;
 }
 
-// Takes lines from that of the first hole that fits. It goes on rather than cut a short hole,
-// whose pieces might fit nothing. If it succeeds, it gives up ownership of the region.
+// Takes lines from that of the first hole that fits. If it succeeds, it gives up ownership of the
+// region.
 CopyingSpace::Carved CopyingSpace::carve_from(Region& region, const Request& request,
                                               HoleCache& holes) {
   reach(Point::carving_region);
@@ -125,35 +151,22 @@ CopyingSpace::Carved CopyingSpace::carve_from(Region& region, const Request& req
     fit = find_run({lines.first * kWordBits, lines.count * kWordBits}, least, least, free_in);
   }
 
-  const std::size_t first = fit.first / kWordBits * kWordBits;
-  const BitRange within{first, (lines.end() * kWordBits) - first};
-  const std::size_t last_start = first + (kLinesOfBatch * kWordBits);
-  std::size_t end = align_up(fit.end(), kWordBits);  // of the lines that are taken so far
+  const BitRange taken =
+      batch_from(holes_in(region), fit, request.wanted_bytes / kGranuleBytes, lines.end());
+  const std::uintptr_t start = address_in(region, 0);
   Carved carved;
-  for (BitRange hole{first, 0};;) {
-    const std::size_t wanted =
-        saturating_subtract(request.wanted_bytes, carved.bytes) / kGranuleBytes;
-    const std::size_t longest_uncut = wanted + (2 * least);
-    const std::size_t most = std::max(longest_uncut, end - hole.end()) + kWordBits;
-    hole = find_run(rest_of(within, hole.end()), 1, most, free_in);
-    if (hole.count == 0 || (hole.first >= end && (wanted == 0 || hole.first >= last_start))) break;
-    if (hole.first < last_start + (kLinesOfBatch * kWordBits)) {
-      const std::size_t taken = hole.count <= longest_uncut ? hole.count : wanted;
-      end = std::max(end, align_up(hole.first + taken, kWordBits));
-    }
-    hole.count = std::min(hole.count, end - hole.first);
-
-    pool_.unpoison(memory_of(region, hole));
-    const Buffer buffer{address_in(region, hole.first), address_in(region, hole.end())};
+  for_each_run(holes_in(region), taken, [&](BitRange hole) __attribute__((always_inline)) {
+    const Buffer buffer{start + (hole.first * kGranuleBytes), start + (hole.end() * kGranuleBytes)};
+    pool_.unpoison({pointer_at<std::byte>(buffer.cursor - kHeaderBytes), buffer.bytes()});
     carved.bytes += buffer.bytes();
     if (hole.first == fit.first) {
       carved.buffer = buffer;
     } else {
       holes.add(buffer);
     }
-  }
+  });
   note_carving(region, carved.bytes, request.colour);
-  hand_out(region, {first / kWordBits, (end - first) / kWordBits}, request.colour);
+  hand_out(region, taken, request.colour);
   return carved;
 }
 
@@ -244,52 +257,44 @@ std::size_t CopyingSpace::dead_bytes() const {
   return bytes;
 }
 
-// Calls `function(BitRange)` for each run of `least` granules or more that is not reached, born
-// live, or in a line that is taken to be `full`. A mark shows only where an object starts, so this
-// reads headers, unless all survivors have one size.
-template <class Function>
-void CopyingSpace::for_each_gap(const Region& region, const LineSet& full, std::size_t least,
-                                Function function) const {
-  const std::uintptr_t start = address_in(region, 0);
-  std::size_t at = kFirstGranule;
+// The granules that are not reached, born live, or in a line that is taken to be `full`. A mark
+// shows only where an object starts, so this reads headers, unless all survivors have one size.
+Granules CopyingSpace::free_granules(const Region& region, const LineSet& full) const {
   const std::size_t each = region.granules_of_each_survivor();
-  const auto pass = [&](BitRange used) __attribute__((always_inline)) {
-    if (used.first >= at + least) function(BitRange{at, used.first - at});
-    at = std::max(at, used.end());
-  };
-  const auto& marks = table_.bits(region).marks;
+  const std::uintptr_t start = address_in(region, 0);
+  Granules free;
+  Coverage coverage;
   for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
-    const bool is_full = full.contains(line);
-    if (is_full) {
-      const BitRange run = full.find(1, kLinesPerRegion, line);
-      pass({run.first * kWordBits, run.count * kWordBits});
-      line = run.end() - 1;
-    }
-    std::uint64_t rest = marks[line].load(std::memory_order_relaxed);  // as in marks_in()
-    if (rest == 0) continue;
-    const std::size_t first = line * kWordBits;
     const std::uint64_t born_live = born_live_in(region, line);
-    // Only the last object of those lines can reach beyond them.
-    if (is_full) rest = std::bit_floor(rest & ~born_live);
-    while (rest != 0) {
-      const std::size_t granule = first + lowest_bit(rest);
-      if ((born_live & bit(granule)) != 0) {
-        const BitRange run = lowest_run(born_live & rest);
-        pass({granule, run.count});
-        rest &= ~mask_of(run);
-      } else {
-        const auto* object = pointer_at<std::byte>(start + (granule * kGranuleBytes));
-        if (each == 0) __builtin_prefetch(object + (2 * kLineBytes));
-        pass({granule, each != 0 ? each : header_of(object).peek().cell_bytes() / kGranuleBytes});
-        rest &= rest - 1;
-      }
+    std::uint64_t starts = marks_in(region, line) & ~born_live;
+    const bool is_full = full.contains(line);
+    if (each != 0) {
+      coverage.note_ends(line, starts, each);
+    } else {
+      // Only the last object of a row of full lines can reach beyond them.
+      const bool ends_row = line + 1 == kLinesPerRegion || !full.contains(line + 1);
+      if (is_full) starts = ends_row ? std::bit_floor(starts) : 0;
+      table_.for_each_object(region, line, starts, [&](const Object* object) {
+        __builtin_prefetch(pointer_at<void>(address_of(object) + (2 * kLineBytes)));
+        const std::size_t bytes = header_of(object).peek().cell_bytes();
+        coverage.note_end((address_of(object) - start + bytes) / kGranuleBytes);
+      });
     }
+    const std::uint64_t covered = coverage.covered_in(line, starts);
+    free[line] = is_full ? 0 : ~(covered | born_live);
   }
-  pass({kGranulesPerRegion, 0});
+  for_each_word({0, kFirstGranule},
+                [&](std::size_t line, std::uint64_t mask) { free[line] &= ~mask; });
+  return free;
 }
 
 void CopyingSpace::poison_dead(const Region& region) const {
-  for_each_gap(region, {}, 1, [&](BitRange gap) { pool_.poison(memory_of(region, gap)); });
+  const Granules free = free_granules(region, {});
+  const auto free_in = [&](std::size_t line) { return free[line]; };
+  const BitRange all{0, kGranulesPerRegion};
+  for (BitRange gap; (gap = find_run(rest_of(all, gap.end()), 1, SIZE_MAX, free_in)).count != 0;) {
+    pool_.poison(memory_of(region, gap));
+  }
 }
 
 // The small holes of a dense region are not worth reading all its headers, until memory is low. And
@@ -325,22 +330,15 @@ std::size_t CopyingSpace::find_room(Region& region) {
     return 0;
   prefetch_all(table_.bits(region).marks);
   if (region.has_new_objects) prefetch_all(holes_in(region));
-  Holes holes{};
-  std::size_t total = 0;
-  std::size_t largest = 0;
-  const std::size_t least = divide_up(smallest_hole_bytes_, kGranuleBytes);
-  for_each_gap(region, lines_to_pass_over(region), least, [&](BitRange gap) {
-    for_each_word(gap, [&](std::size_t line, std::uint64_t mask) { holes[line] |= mask; });
-    total += gap.count;
-    largest = std::max(largest, gap.count);
-  });
+  Holes holes = free_granules(region, lines_to_pass_over(region));
+  const Runs runs = keep_runs(holes, divide_up(smallest_hole_bytes_, kGranuleBytes));
   // A region with no room may still be chosen to move, and the old holes say what was born live.
-  if (total == 0) return 0;
+  if (runs.total == 0) return 0;
   holes_in(region) = holes;
   state_in(region).born_live = {};
   state_in(region).open.insert({0, kLinesPerRegion});
-  region.set_list(list_for(largest * kGranuleBytes));
-  return total * kGranuleBytes;
+  region.set_list(list_for(runs.longest * kGranuleBytes));
+  return runs.total * kGranuleBytes;
 }
 
 // A refill is asked for by whichever object comes next, so the requests are a sample of the sizes.

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "collector/heap/buffer.h"
+#include "collector/spaces/free_granules.h"
 #include "collector/spaces/known_objects.h"
 #include "collector/spaces/space.h"
 
@@ -77,7 +78,7 @@ class CopyingSpace final : public Space {
 
   // A bit for each granule that the last sweep found free; in a new region, for all. It lies at the
   // start of the region. Only a sweep changes it: carving notes whole lines instead.
-  using Holes = std::array<std::uint64_t, kLinesPerRegion>;
+  using Holes = Granules;
 
   struct State {
     // The owner's.
@@ -120,9 +121,7 @@ class CopyingSpace final : public Space {
   Carved carve_from(Region& region, const Request& request, HoleCache& holes);
   void hand_out(Region& region, BitRange lines, Colour colour);
 
-  template <class Function>
-  void for_each_gap(const Region& region, const LineSet& full, std::size_t least,
-                    Function function) const;
+  [[nodiscard]] Granules free_granules(const Region& region, const LineSet& full) const;
   [[nodiscard]] bool has_settled(const Region& region) const;
   LineSet lines_to_pass_over(const Region& region);
   void walk_new_objects(const Region& region);
