@@ -149,7 +149,8 @@ Governor::Advice Governor::tick() {
     pacer_.observe(sample());
     publish();
     if (decisions_.due != CycleCause::none) cycle_signals.request(decisions_.due);
-    advice = {decisions_.ready_floor, decisions_.ready_ceiling, decisions_.is_idle, false};
+    advice = {decisions_.pager_stands_back ? 0 : decisions_.ready_floor, decisions_.ready_ceiling,
+              decisions_.is_idle, false};
   }
   if (admission.has_waiters()) {
     admission.serve();

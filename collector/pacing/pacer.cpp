@@ -23,6 +23,8 @@ constexpr double kQuietCpuShare = 0.05;
 // memory.
 constexpr std::size_t kLeastAllowance = 8 * kMegabyte;
 constexpr std::size_t kAllowanceOfSmallHeap = 64 * kMegabyte;
+// The first cycle comes sooner. It costs little, and no nursery opens before it.
+constexpr std::size_t kFirstAllowance = 2 * kMegabyte;
 
 // The estimate of the allocation rate follows a rise at once, and a fall more slowly.
 constexpr Pacer::Seconds kRiseTime = 10ms;
@@ -45,6 +47,10 @@ constexpr int kLongestBackOff = 6;  // 2^6 periods
 // core; and it is kept if it will be used within the second time.
 constexpr Pacer::Seconds kCommitAhead = 100ms;
 constexpr Pacer::Seconds kKeepAhead = 1s;
+
+// A huge page can take this long to commit, where a virtual machine's host must back it first.
+constexpr Pacer::Seconds kSlowCommit = 2ms;
+constexpr Pacer::Seconds kLongestStandingBack = 10ms;
 
 constexpr std::size_t kLongBacklog = 10'000;         // of destructors
 constexpr std::chrono::nanoseconds kTimeToMark{25};  // one object
@@ -262,6 +268,7 @@ std::size_t Pacer::runway() const { return allocated_in(kRunwayCycles * piling_t
 // What the last full cycle left floating may be the whole allowance. The next would then start at
 // once and close the nursery, time after time, before any young cycle could show that it pays.
 std::size_t Pacer::wanted_garbage() const {
+  if (last_.cpu_time == Seconds::zero() && settings_.growth_percent == 0) return kFirstAllowance;
   const std::size_t bytes = allowance(last_.live_bytes);
   return nursery_ ? std::max(bytes, floating_bytes_ + (bytes / 2)) : bytes;
 }
@@ -276,6 +283,18 @@ std::size_t Pacer::affordable(std::size_t usable_bytes) const {
   }
   // A quarter is kept for a rate that rises suddenly.
   return saturating_subtract(usable_bytes, std::max(runway(), usable_bytes / 4));
+}
+
+// Whether a cycle is due or running that will free memory sooner than the pager could commit some.
+// The two often share a core, so a commit would hold that cycle up. More garbage would then pile up
+// than the commit has made room for, and call for the next commit.
+bool Pacer::is_short_cycle_at_hand(CycleCause due) const {
+  if (running_ || due != CycleCause::none) {
+    return cycle_time_ < kSlowCommit && (!running_ || now_.now - start_.now < kLongestStandingBack);
+  }
+  return nursery_ && nursery_->cycle_time < kSlowCommit &&
+         now_.allocated_bytes >= nursery_->trigger_bytes &&
+         now_.allocated_bytes - nursery_->trigger_bytes < allocated_in(kLongestStandingBack);
 }
 
 Pacer::Decisions Pacer::decide() const {
@@ -300,6 +319,7 @@ Pacer::Decisions Pacer::decide() const {
   next.ready_floor =
       std::min({std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte),
                 std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
+  next.pager_stands_back = is_short_cycle_at_hand(next.due);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway();
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),

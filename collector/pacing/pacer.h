@@ -64,6 +64,7 @@ class Pacer {
     // Free memory is committed up to the floor and released down to the ceiling.
     std::size_t ready_floor = 0;
     std::size_t ready_ceiling = 0;
+    bool pager_stands_back = false;  // it commits nothing just now, whatever the floor
     std::size_t bytes_per_second = 0;
     std::size_t sustainable_bytes_per_second = 0;
     std::size_t excess_bytes = 0;           // the live data should shrink by this much
@@ -117,6 +118,7 @@ class Pacer {
   [[nodiscard]] std::size_t tolerable_waste(std::size_t live_bytes) const;
   [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;
   [[nodiscard]] bool has_loose_ends() const;
+  [[nodiscard]] bool is_short_cycle_at_hand(CycleCause due) const;
 
   Settings settings_;
   Sample now_;

@@ -187,6 +187,48 @@ TEST_P(Simulation, ASmallProgramStaysSmallHoweverFastItAllocates) {
   }
 }
 
+// Half a megabyte is alive, and the rest dies young.
+constexpr Load kNewSmallProgram{.live = 0.5e6,
+                                .rate = 2e9,
+                                .scope_bytes = 64e3,
+                                .scope_time = Seconds(5e-6),
+                                .young_death_share = 0.99,
+                                .young_time_share = 0.5,
+                                .cycle_time = Seconds(0.0005),
+                                .has_had_cycle = false};
+
+TEST_P(Simulation, ANewHeapGetsItsNurseryBeforeMuchGarbageHasPiledUp) {
+  SimulatedService service(kNewSmallProgram, GetParam());
+  const auto figures = service.run(0.05);
+  EXPECT_GT(figures.young_cycles, 20U);
+  EXPECT_LT(figures.peak_bytes, 7e6);
+}
+
+TEST_P(Simulation, ASlowPagerDoesNotSwellASmallHeapByHoldingUpItsCycles) {
+  Load load = kNewSmallProgram;
+  load.commit_time = Seconds(0.0023);
+  SimulatedService service(load, GetParam());
+  service.run(0.5);
+  EXPECT_LT(service.committed_bytes, 14e6);
+}
+
+TEST_P(Simulation, ThePagerDoesNotStandBackForLongCyclesOrForOnesThatAreStuck) {
+  SimulatedService slow({.rate = kFlatOut}, GetParam());
+  slow.run(1);
+  for (int step = 0; step < 100; ++step) {
+    slow.run(0.005);
+    ASSERT_FALSE(slow.decisions.pager_stands_back);
+  }
+
+  Load load = kNewSmallProgram;
+  load.is_collector_stuck = true;
+  SimulatedService stuck(load, GetParam());
+  stuck.run(0.003);
+  EXPECT_TRUE(stuck.decisions.pager_stands_back);
+  stuck.run(0.05);
+  EXPECT_FALSE(stuck.decisions.pager_stands_back);
+}
+
 TEST_P(Simulation, MemoryIsCommittedAheadOnlyWhileTheHeapGrows) {
   SimulatedService service({.capacity = 10e9, .rate = 500e6, .kept_share = 1}, GetParam());
   service.run(1);

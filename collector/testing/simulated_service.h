@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "arch/linux/pages.h"
 #include "collector/pacing/pacer.h"
 #include "collector/pacing/waiting_line.h"
 #include "collector/plans/generational/nursery_pacer.h"
@@ -57,6 +58,8 @@ class SimulatedService {
     unsigned growth_percent = 0;
     bool do_destructors_free = true;  // anything that the threads can use
     unsigned kinds = 0;               // of object, each of which takes whole regions for itself
+    Seconds commit_time{};            // of a huge page, on the collector's core; 0 means no pager
+    bool has_had_cycle = true;        // or else the Heap is new
   };
 
   // Of one run.
@@ -87,7 +90,7 @@ class SimulatedService {
         pacer_({.growth_percent = load.growth_percent}, sample()) {
     for (Thread& thread : threads_) after(think_time() * uniform(0, 1), [&] { arrive(thread); });
     tick();
-    begin_cycle(detail::CycleCause::call);
+    if (load.has_had_cycle) begin_cycle(detail::CycleCause::call);
   }
 
   Figures run(double seconds) {
@@ -137,6 +140,7 @@ class SimulatedService {
 
   Load load;
   detail::Pacer::Decisions decisions;
+  double committed_bytes = 0;       // if there is a pager, which releases nothing here
   std::size_t tolerated_waste = 0;  // by the last sweep
 
  private:
@@ -247,6 +251,7 @@ class SimulatedService {
     }
     if (young_due_ && allocated_ >= *young_due_ && !is_in_young_cycle_ && now_ >= next_pause_)
       run_young_cycle();
+    if (load.commit_time != Seconds::zero()) commit_if_low();
   }
 
   [[nodiscard]] double external_bytes() const {
@@ -260,6 +265,12 @@ class SimulatedService {
   }
 
   // The collector.
+
+  // As after(), for work that cannot end while the pager has the core.
+  void after_work(Seconds time, const std::function<void()>& action) {
+    after(time,
+          [this, action] { now_ < commit_ends_ ? after(commit_ends_ - now_, action) : action(); });
+  }
 
   void request_sweep() { begin_cycle(detail::CycleCause::shortage); }
 
@@ -287,7 +298,7 @@ class SimulatedService {
     marking_began_ = now_;
     marking_ends_ = now_ + duration(time * kMarkingShare);
     mark([this, time, live = load.live, destroyed = destroyed_] {
-      after(time * (1 - kMarkingShare), [this, live, destroyed] { sweep(live, destroyed); });
+      after_work(time * (1 - kMarkingShare), [this, live, destroyed] { sweep(live, destroyed); });
     });
   }
 
@@ -354,7 +365,7 @@ class SimulatedService {
       marking_ends_ += duration(time);
       next_pause_ = now_ + duration(2 * time);  // as in Marker::drain()
     }
-    after(time, [this, time, bytes, freed, began_at = allocated_] {
+    after_work(time, [this, time, bytes, freed, began_at = allocated_] {
       garbage_ -= freed;
       is_in_young_cycle_ = false;
       pacer_.observe(sample());
@@ -382,6 +393,17 @@ class SimulatedService {
   void tick() {
     observe();
     after(Seconds(0.05), [this] { tick(); });
+  }
+
+  // A thread that outruns the pager commits for itself.
+  void commit_if_low() {
+    committed_bytes = std::max(committed_bytes, used_bytes());
+    const double ready = committed_bytes - used_bytes();
+    if (now_ <= commit_ends_ || 2 * whole(ready) >= decisions.ready_floor) return;
+    observe();
+    if (decisions.pager_stands_back) return;
+    committed_bytes += detail::arch::kHugePageBytes;
+    commit_ends_ = now_ + duration(load.commit_time);
   }
 
   void observe() {
@@ -465,6 +487,7 @@ class SimulatedService {
   std::optional<std::size_t> young_due_;
   Time marking_began_;
   Time marking_ends_;
+  Time commit_ends_;
   Time next_pause_;
   bool is_collecting_ = false;  // in a full cycle
   bool is_in_young_cycle_ = false;
