@@ -59,7 +59,8 @@ class ObjectBit {
     return true;
   }
   void prefetch() const { __builtin_prefetch(word_, 1); }
-  void set() const { word_->fetch_or(mask_, std::memory_order_relaxed); }
+  // Sequentially consistent, unlike the rest: see DeferredObjects.
+  void set() const { word_->fetch_or(mask_); }
   void clear() const { word_->fetch_and(~mask_, std::memory_order_relaxed); }
 
  private:

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "collector/heap/buffer.h"
@@ -21,8 +22,26 @@ constexpr std::size_t kPrefetchDistance = 32;
 constexpr std::size_t kWorkOfPiece = 64;
 
 constexpr std::size_t kStepsOfBatch = 4;
+constexpr std::size_t kStepsOfRegion = 16;
 constexpr std::size_t kScansBetweenOffers = 256;
 constexpr std::size_t kMostObjectsShared = 256;
+
+// Deferred objects go on the stack until it has this many, which is enough for their cache misses
+// to overlap. A line's worth more still fits on every stack.
+constexpr std::size_t kDeferredAtOnce = 1024;
+
+// Whether `word` leads to an object in the copying space that has not moved, as most do. Relaxed,
+// as in heal_slot().
+[[gnu::always_inline]] inline bool is_plain(const HeapMap& map, StoredWord word) {
+  const Region& region = map.region_at(word);
+  return (region.cells.bytes | region.run_offset) == 0 &&
+         !evacuation_flag(word).load(std::memory_order_relaxed);
+}
+
+// For a word that is plain, or that heal_slot() has returned.
+Object* object_at(StoredWord word) {
+  return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
+}
 
 // Relaxed: it only deals out pieces.
 std::size_t take_elements(LargeArray& array, std::size_t count) {
@@ -44,10 +63,23 @@ Object* heal_slot(const RegionTable& table, const Slot& slot) {
   return header.forwardee();
 }
 
+// If some worker is idle, it runs `task(MarkWorker&)`, and then goes on to the deferred objects.
+template <class Task>
+void MarkWorker::invite(Task task) {
+  if (!team_.is_parallel || !team_.crew.wants_work()) return;
+  try {
+    team_.crew.share([&team = team_, task](std::size_t index) {
+      task(team.worker(index));
+      team.worker(index).finish_task();
+    });
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it does the work itself
+  }
+}
+
 void MarkWorker::shade(Object* object) {
   if (team_.has_reached(object)) return;
   if (depth_ == stack_.size()) [[unlikely]] {
-    team_.recollection.defer(object);
+    team_.deferred.add(object);
   } else if (table_.mark_bit(object).try_set()) {
     stack_[depth_++] = object;
   }
@@ -57,50 +89,48 @@ void MarkWorker::shade_from(const Slot& slot) {
   if (Object* object = heal_slot(table_, slot)) shade(object);
 }
 
-// shade_from() for a batch, with a short way for the common case: an object in the copying space
-// that has not moved. Mutators mark only in open regions, so elsewhere one marker needs no locked
-// instruction. It takes three passes: the first drops the null slots without a branch, which could
-// not be predicted, and the second lets the cache misses on the marks overlap.
+// shade_from() for a batch. It begins by dropping the null slots without a branch, which could not
+// be predicted.
 void MarkWorker::consume(std::span<const Slot* const> slots) {
   const HeapMap map = table_.map();
-  std::array<StoredWord, kBatchSlots> words;
-  std::array<const Slot*, kBatchSlots> sources;
+  Batch batch;
   std::size_t filled = 0;
   for (const Slot* slot : slots) {
-    sources[filled] = slot;
-    words[filled] = slot->peek();
-    filled += std::size_t{map.contains(words[filled])};
+    batch.slots[filled] = slot;
+    batch.words[filled] = slot->peek();
+    filled += std::size_t{map.contains(batch.words[filled])};
   }
-
-  const AtomicBitmap* const condemned = team_.condemned;
-  std::size_t count = 0;
-  bool is_alone = !team_.is_parallel;
-  for (std::size_t index = 0; index < filled; ++index) {
-    StoredWord word = words[index];
-    const Region* region = &map.region_at(word);
-    // Relaxed, as in heal_slot().
-    if ((region->cells.bytes | region->run_offset) != 0 ||
-        evacuation_flag(word).load(std::memory_order_relaxed)) [[unlikely]] {
-      word = stored_word(heal_slot(table_, *sources[index]));
-      if (word == StoredWord::null) continue;
-      region = &map.region_at(word);
-    }
-    if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
-    map.bit_in(&RegionBits::marks, word).prefetch();
-    words[count++] = word;
-    is_alone &= region->is_closed();
+  // A nursery is small and was written lately, so its order does not matter.
+  if (team_.condemned == nullptr &&
+      deferral_rule_.defers(slots, std::span(batch.words).first(filled))) {
+    defer_batch(batch, filled);
+  } else {
+    shade_batch(batch, filled);
   }
-  mark_all(std::span(words).first(count), is_alone);
   give_way_after(kStepsOfBatch);
 }
 
-[[gnu::always_inline]] inline void MarkWorker::mark_all(std::span<const StoredWord> words,
-                                                        bool is_alone) {
+// Mutators mark only in open regions, so elsewhere one marker needs no locked instruction. The
+// first pass lets the cache misses on the marks overlap.
+[[gnu::always_inline]] inline void MarkWorker::shade_batch(Batch& batch, std::size_t size) {
   const HeapMap map = table_.map();
-  const auto object_at = [](StoredWord word) {
-    return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
-  };
-  if (stack_.size() - depth_ < words.size()) {
+  const AtomicBitmap* const condemned = team_.condemned;
+  std::size_t count = 0;
+  bool is_alone = !team_.is_parallel;
+  for (std::size_t index = 0; index < size; ++index) {
+    StoredWord word = batch.words[index];
+    if (!is_plain(map, word)) [[unlikely]] {
+      word = stored_word(heal_slot(table_, *batch.slots[index]));
+      if (word == StoredWord::null) continue;
+    }
+    if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
+    map.bit_in(&RegionBits::marks, word).prefetch();
+    batch.words[count++] = word;
+    is_alone &= map.region_at(word).is_closed();
+  }
+
+  const auto words = std::span(batch.words).first(count);
+  if (stack_.size() - depth_ < count) {
     for (const StoredWord word : words) shade(object_at(word));
     return;
   }
@@ -112,22 +142,86 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
   depth_ = static_cast<std::size_t>(top - stack_.data());
 }
 
+// It reads no marks, which would double its cache misses. The locked instructions have a pass of
+// their own, because no miss overlaps with one.
+void MarkWorker::defer_batch(Batch& batch, std::size_t size) {
+  const HeapMap map = table_.map();
+  const StoreFilter young = table_.ages().young_in_any();
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < size; ++index) {
+    StoredWord word = batch.words[index];
+    map.bit_in(&RegionBits::recorded, word).prefetch();
+    if (!is_plain(map, word)) word = stored_word(heal_slot(table_, *batch.slots[index]));
+    if (word == StoredWord::null) continue;
+    // A nested cycle might free a young object while it was deferred.
+    if (young.catches(batch.slots[index], object_at(word))) [[unlikely]] {
+      shade(object_at(word));
+    } else {
+      batch.words[count++] = word;
+    }
+  }
+  for (const StoredWord word : std::span(batch.words).first(count)) {
+    team_.deferred.add(object_at(word));
+  }
+}
+
+// Fills the empty stack with deferred objects. Returns false if there were none to mark.
+bool MarkWorker::take_deferred() {
+  if (team_.deferred.empty()) return false;
+  invite([](MarkWorker& /*helper*/) {});
+  while (depth_ < kDeferredAtOnce) {
+    const std::optional<std::size_t> region = team_.deferred.take_region(next_region_);
+    if (!region) break;
+    shade_deferred_in(*region);
+  }
+  std::ranges::reverse(stack_.first(depth_));  // so that the lowest address comes off first
+  return depth_ != 0;
+}
+
+void MarkWorker::shade_deferred_in(std::size_t region_index) {
+  const Region& region = table_[region_index];
+  const bool is_alone = !team_.is_parallel && region.is_closed();
+  std::size_t depth = depth_;
+  std::size_t line = 0;
+  for (; line < kLinesPerRegion && depth < kDeferredAtOnce; ++line) {
+    const std::uint64_t starts = team_.deferred.take_line(region_index, line);
+    if (starts == 0) continue;
+    // Relaxed, all three, as in ObjectBit.
+    std::atomic<std::uint64_t>& marks = table_.bits(region).marks[line];
+    const std::uint64_t marked = is_alone ? marks.load(std::memory_order_relaxed)
+                                          : marks.fetch_or(starts, std::memory_order_relaxed);
+    if (is_alone) marks.store(marked | starts, std::memory_order_relaxed);
+    table_.for_each_object(region, line, starts & ~marked,
+                           [&](Object* object) { stack_[depth++] = object; });
+  }
+  const std::size_t count = depth - std::exchange(depth_, depth);
+  findings.deferrals += count;
+  deferral_rule_.note_region(count);
+  if (line < kLinesPerRegion) team_.deferred.flag(region_index);
+  next_region_ = line < kLinesPerRegion ? region_index : region_index + 1;
+  give_way_after(kStepsOfRegion);
+}
+
+// Deferred objects come last, so that as many as possible have gathered in each region.
 void MarkWorker::scan_shaded(std::size_t most_work) {
-  for (bool goes_on = drain_stack(most_work); goes_on && unscanned_arrays_ != nullptr;) {
-    LargeArray& array = *unscanned_arrays_;
-    if (!scan_piece(array)) unscanned_arrays_ = array.next_unscanned;
+  for (bool goes_on = drain_stack(most_work); goes_on;) {
+    if (LargeArray* array = unscanned_arrays_) {
+      if (!scan_piece(*array)) unscanned_arrays_ = array->next_unscanned;
+    } else if (!take_deferred()) {
+      break;
+    }
     goes_on = drain_stack(most_work) && !team_.must_pause();
   }
   if (team_.is_parallel) std::ranges::for_each(tallies_, settle);
 }
 
 // A task must leave its stack empty for the next. So after a pause its objects lose their marks,
-// and come back through the recollection.
+// and are deferred.
 void MarkWorker::finish_task() {
   scan_shaded();
   for (const Object* object : stack_.first(std::exchange(depth_, 0))) {
     table_.mark_bit(object).clear();
-    team_.recollection.defer(object);
+    team_.deferred.add(object);
   }
 }
 
@@ -234,7 +328,11 @@ bool MarkWorker::scan_piece(LargeArray& array) {
   const std::size_t most = view.elements_in_piece();
   const std::size_t first = take_elements(array, most);
   if (first >= array.length) return false;
-  if (team_.is_parallel && array.length - first > 4 * most) share_array(array);
+  if (array.length - first > 4 * most) {
+    invite([&array](MarkWorker& helper) {
+      while (!helper.team_.must_pause() && helper.scan_piece(array)) helper.drain_stack(SIZE_MAX);
+    });
+  }
   view.visit_elements({first, std::min(array.length - first, most)}, *this);
   findings.work += kWorkOfPiece;
   cpu_budget.keep();
@@ -278,18 +376,6 @@ void MarkWorker::share_objects() {
   }
   depth_ -= oldest.size();
   std::ranges::copy(stack_.subspan(depth_, oldest.size()), oldest.begin());
-}
-
-void MarkWorker::share_array(LargeArray& array) {
-  if (!team_.crew.wants_work()) return;
-  try {
-    team_.crew.share([&team = team_, &array](std::size_t index) {
-      MarkWorker& worker = team.worker(index);
-      while (!team.must_pause() && worker.scan_piece(array)) worker.drain_stack(SIZE_MAX);
-      worker.finish_task();
-    });
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it scans them itself
-  }
 }
 
 }  // namespace tandem::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// One thread's part in marking. Its memory is fixed: what does not fit on its stack goes to the
-// recollection. What cannot be done in parallel it only lists, for the Marker.
+// One thread's part in marking. Its memory is fixed: what does not fit on its stack is
+// deferred. What cannot be done in parallel it only lists, for the Marker.
 
 #include <array>
 #include <cstddef>
@@ -11,9 +11,10 @@
 #include "arch/cpu.h"
 #include "collector/heap/object_model.h"
 #include "collector/support/side_memory.h"
+#include "collector/trace/deferral_rule.h"
+#include "collector/trace/deferred_objects.h"
 #include "collector/trace/interlude.h"
 #include "collector/trace/reached_cells.h"
-#include "collector/trace/recollection.h"
 #include "collector/workers/crew.h"
 #include "tandem/abi/large_array.h"
 #include "tandem/abi/slot_sink.h"
@@ -28,7 +29,8 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   // What it has scanned since the Marker last looked.
   struct Findings {
     std::size_t bytes = 0;
-    std::size_t work = 0;  // in objects, or as many elements as take that long
+    std::size_t work = 0;       // in objects, or as many elements as take that long
+    std::size_t deferrals = 0;  // the objects that it has marked after they were deferred
     LargeArray* arrays = nullptr;
     CellList cells;
   };
@@ -44,7 +46,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
     [[nodiscard]] bool must_pause() const { return interlude != nullptr && interlude->is_due(); }
 
     const RegionTable& table;
-    Recollection& recollection;
+    DeferredObjects& deferred;
     Crew& crew;
     WaitingEphemerons& ephemerons;  // empty while they work in parallel
     std::function<MarkWorker&(std::size_t)> worker;
@@ -54,11 +56,13 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   };
 
   MarkWorker(const Team& team, std::size_t stack_entries)
-      : team_(team), table_(team.table), stack_(stack_entries) {}
+      : SlotSink(Nulls::unwanted), team_(team), table_(team.table), stack_(stack_entries) {}
 
   void shade(Object* object);
   void shade_from(const Slot& slot);
-  [[nodiscard]] bool has_work() const { return depth_ != 0 || unscanned_arrays_ != nullptr; }
+  [[nodiscard]] bool has_work() const {
+    return depth_ != 0 || unscanned_arrays_ != nullptr || !team_.deferred.empty();
+  }
   [[nodiscard]] bool is_half_full() const { return 2 * depth_ >= stack_.size(); }
 
   // Scans until it has nothing left, its findings have reached `most_work`, or it must pause.
@@ -85,8 +89,17 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
     std::size_t repeats = 0;
   };
 
+  // Slots that lead into the heap, and what each held.
+  struct Batch {
+    std::array<const Slot*, kBatchSlots> slots;
+    std::array<StoredWord, kBatchSlots> words;
+  };
+
   void consume(std::span<const Slot* const> slots) override;
-  void mark_all(std::span<const StoredWord> words, bool is_alone);
+  void shade_batch(Batch& batch, std::size_t size);
+  void defer_batch(Batch& batch, std::size_t size);
+  bool take_deferred();
+  void shade_deferred_in(std::size_t region_index);
   bool drain_stack(std::size_t most_work);
   void finish_task();
   void scan(Object* object, Likeness& last);
@@ -96,7 +109,8 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   void tally(Region& region, std::size_t bytes);
   static void settle(RegionTally& tally);
   void share_objects();
-  void share_array(LargeArray& array);
+  template <class Task>
+  void invite(Task task);
 
   const Team& team_;
   const RegionTable& table_;
@@ -104,6 +118,8 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   std::size_t depth_ = 0;
   std::size_t scans_ = 0;
   LargeArray* unscanned_arrays_ = nullptr;
+  std::size_t next_region_ = 0;  // where it looks for deferred objects
+  DeferralRule deferral_rule_;
   // In parallel: live bytes not yet added to their regions, whose counts all workers share.
   std::array<RegionTally, 256> tallies_{};
 };

@@ -14,8 +14,10 @@ constexpr std::size_t kCrewStackEntries = 4096;
 
 Marker::Marker(const RegionTable& table, Recollection& recollection, Crew& crew, Settings settings)
     : work_before_sharing_(crew.size() > 1 ? settings.work_before_sharing : SIZE_MAX),
+      recollection_(recollection),
+      deferred_(table),
       team_{.table = table,
-            .recollection = recollection,
+            .deferred = deferred_,
             .crew = crew,
             .ephemerons = cells_.ephemerons,
             .worker = [this](std::size_t index) -> MarkWorker& { return workers_[index + 1]; }} {
@@ -41,7 +43,7 @@ bool Marker::drain() {
   for (bool worked = false;; worked = true) {
     // Without making room, each pass would defer all but one stackful of the objects again.
     bool has_scanned = false;
-    team_.recollection.drain([&](Object* object) {
+    recollection_.drain([&](Object* object) {
       if (enclosing_ != nullptr && !team_.is_condemned(object)) return enclosing_->shade(object);
       has_scanned |= make_room();
       shade(object);
@@ -81,6 +83,7 @@ void Marker::take_findings(MarkWorker& worker) {
   MarkWorker::Findings findings = std::exchange(worker.findings, {});
   live_bytes_ += findings.bytes;
   work_ += findings.work;
+  deferrals_ += findings.deferrals;
   while (findings.arrays != nullptr) {
     LargeArray& array = *std::exchange(findings.arrays, findings.arrays->next_live);
     BodySpace::mark(team_.table, array.forwarding.load().body(), array.body_bytes());

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "collector/trace/mark_worker.h"
+#include "collector/trace/recollection.h"
 #include "collector/workers/give_way.h"
 
 namespace tandem::detail {
@@ -73,6 +74,8 @@ class Marker {
   [[nodiscard]] LargeArray* live_large_arrays() const { return live_arrays_; }
   [[nodiscard]] ReachedCells& reached_cells() { return cells_; }
 
+  [[nodiscard]] std::size_t deferrals() const { return deferrals_; }  // in all its traces
+
  private:
   MarkWorker& own() { return workers_.front(); }
   // Returns whether it has scanned.
@@ -87,6 +90,8 @@ class Marker {
   void scan_cell(WeakCell& cell);
 
   const std::size_t work_before_sharing_;
+  Recollection& recollection_;
+  DeferredObjects deferred_;
   ReachedCells cells_;
   MarkWorker::Team team_;
   // The first is the collector's own, which in a run goes with the first task. The rest are the
@@ -97,6 +102,7 @@ class Marker {
   LargeArray* live_arrays_ = nullptr;
   std::size_t live_bytes_ = 0;
   std::size_t work_ = 0;
+  std::size_t deferrals_ = 0;
 };
 
 }  // namespace tandem::detail

@@ -41,30 +41,19 @@ class Recollection {
     if (stream == nullptr) stream = lend_stream();
     if (stream != nullptr && stream->try_append(object)) return;
     reach(Point::execution_stream_full);
+    counters_.fromspace_stores.add();
     flag_overflow(object);
-  }
-
-  // The marker has no room for `object`, and will find it again here.
-  void defer(const Object* object) {
-    pool_.table().recorded_bit(object).set();
-    flag_overflow(object);
-    deferred_.add();
   }
 
   // The collector's. Calls `function(Object*)` for each object recorded so far.
   template <class Function>
   void drain(Function function) {
     const RegionTable& table = pool_.table();
-    std::size_t count = 0;
-    const auto take = [&](Object* object) {
-      ++count;
-      function(object);
-    };
     for (ExecutionStream& stream : streams_.first(std::min(lent_.get(), streams_.size()))) {
-      stream.drain([&](Object* object) {
+      counters_.fromspace_stores.add(stream.drain([&](Object* object) {
         table.recorded_bit(object).clear();
-        take(object);
-      });
+        function(object);
+      }));
     }
     // Acquire, on both flags, to see the bits that were set before them.
     if (any_overflow_.exchange(false, std::memory_order_acquire)) {
@@ -73,19 +62,15 @@ class Recollection {
         for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
           auto& word = table.bits(region).recorded[line];
           if (word.load(std::memory_order_relaxed) == 0) continue;
-          table.for_each_object(region, line, word.exchange(0, std::memory_order_relaxed), take);
+          table.for_each_object(region, line, word.exchange(0, std::memory_order_relaxed),
+                                function);
         }
       });
     }
-    const std::size_t own = std::min(count, deferred_.get() - deferred_and_drained_);
-    deferred_and_drained_ += own;
-    counters_.fromspace_stores.add(count - own);
   }
 
   // Once no Scope records, and all is drained. The era changes before any Scope records again.
   void take_streams_back() { lent_.set(0); }
-
-  [[nodiscard]] std::size_t deferrals() const { return deferred_.get(); }
 
  private:
   static constexpr std::size_t kHeapBytesPerStream = std::size_t{1} << 20;
@@ -110,8 +95,6 @@ class Recollection {
   std::atomic<bool> any_overflow_{false};
   SideTable<ExecutionStream> streams_;
   Counter lent_;
-  Counter deferred_;  // entries that no mutator made
-  std::size_t deferred_and_drained_ = 0;
 };
 
 }  // namespace tandem::detail

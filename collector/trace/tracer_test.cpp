@@ -125,9 +125,7 @@ TEST_P(Trace, WaitsForAThreadThatHasSetTheRecordedBitAndNotYetAppended) {
 // More than the mark stack of the fixture's heap holds.
 constexpr std::size_t kFanOut = 12'000;
 
-std::size_t deferrals() {
-  return detail::Runtime::current().parts.tracer.recollection().deferrals();
-}
+std::size_t deferrals() { return detail::Runtime::current().parts.tracer.marker().deferrals(); }
 
 TEST_P(Trace, RootsDoNotOverflowTheMarkStack) {
   std::vector<Root<Node>> roots(kFanOut);

@@ -18,6 +18,8 @@ plant(no_grace_period_at_trace_ending plans/cycle.cpp
       "reach(Point::trace_ending);" "OLD if (!PLANTED)" --only roots)
 plant(marker_does_not_heal trace/mark_worker.cpp
       "reach(Point::marker_healing);" "OLD if (PLANTED) return header.forwardee();")
+plant(scattered_objects_dropped trace/mark_worker.cpp
+      "team_.deferred.add(object_at(word));" "if (!PLANTED) OLD")
 plant(local_parked_without_barrier mutators/locals.cpp
       "local->handle_->store(local->pointer_);"
       "if (PLANTED) local->handle_->poke(stored_word(local->pointer_)); else OLD" --only scopes)

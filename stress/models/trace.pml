@@ -14,6 +14,7 @@
 #define BUG_OVERFLOW_FLAGS_IN_WRONG_ORDER (bug == 7)
 #define BUG_FLAG_LOWERED_AFTER_BITS (bug == 8)
 #define BUG_FULL_STACK_DROPS_OBJECT (bug == 9)
+#define BUG_DEFERRED_NOT_TAKEN (bug == 10)
 
 #define SCOPES 2 /* in all */
 
@@ -25,6 +26,7 @@ byte recorded;
 byte stream[2];
 bit region_overflowed;
 bit any_overflow;
+bit has_deferred;
 byte freed; /* ghost */
 
 /* Recollection::record() */
@@ -71,7 +73,10 @@ end:
   od
 }
 
-/* MarkWorker::shade(). To defer an object is three steps that no mutator can tell apart. */
+/* DeferredObjects::add(), whose steps no mutator can tell apart. deferral.pml has two workers. */
+inline defer(object) { add(recorded, object); has_deferred = 1 }
+
+/* MarkWorker::shade() */
 inline shade(object) {
   if
   :: object == 0 || has(marked, object)
@@ -79,7 +84,7 @@ inline shade(object) {
      if
      :: stack == 0 -> add(marked, object); stack = object
      :: stack != 0 && BUG_FULL_STACK_DROPS_OBJECT
-     :: else -> add(recorded, object); region_overflowed = 1; any_overflow = 1
+     :: else -> defer(object)
      fi
   fi
 }
@@ -93,6 +98,19 @@ inline drain_stream(owner) {
   fi
 }
 
+/* Whoever clears a recorded bit shades its object, be the bit a mutator's or the marker's own. */
+inline shade_recorded() {
+  atomic { bits = recorded; recorded = 0 }
+  do
+  :: atomic {
+       bits != 0 ->
+       next = (has(bits, 1) -> 1 : (has(bits, 2) -> 2 : 3));
+       remove(bits, next); shade(next); next = 0
+     }
+  :: else -> break
+  od
+}
+
 /* Recollection::drain() */
 inline drain_recollection() {
   drain_stream(0);
@@ -103,29 +121,23 @@ inline drain_recollection() {
      if
      :: !region_overflowed
      :: atomic { region_overflowed -> region_overflowed = BUG_FLAG_LOWERED_AFTER_BITS }
-        atomic { bits = recorded; recorded = 0 }
-        do
-        :: atomic {
-             bits != 0 ->
-             next = (has(bits, 1) -> 1 : (has(bits, 2) -> 2 : 3));
-             remove(bits, next); shade(next); next = 0
-           }
-        :: else -> break
-        od;
+        shade_recorded();
         if :: BUG_FLAG_LOWERED_AFTER_BITS -> region_overflowed = 0 :: else fi
      fi
   fi
 }
 
-/* Marker::drain() */
+/* Marker::drain(). A scan may defer what it finds, whether that is marked or not. */
 inline drain() {
   worked = 0;
   do
   :: drain_recollection();
-     if :: stack == 0 -> break :: else -> worked = 1 fi;
+     if :: stack == 0 && !has_deferred -> break :: else -> worked = 1 fi;
      do
      :: atomic { stack != 0 -> next = slot[stack]; stack = 0 }
-        atomic { shade(next); next = 0 }
+        atomic { if :: shade(next) :: next != 0 -> defer(next) fi; next = 0 }
+     :: atomic { stack == 0 && has_deferred -> has_deferred = 0 }
+        if :: !BUG_DEFERRED_NOT_TAKEN -> shade_recorded() :: else fi
      :: else -> break
      od
   od

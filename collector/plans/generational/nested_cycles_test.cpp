@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
+#include <thread>
 
 #include "collector/pacing/cycle_signals.h"
 #include "collector/runtime/runtime.h"
@@ -74,6 +76,43 @@ TEST_P(NestedCycles, FreeGarbageBeforeTheFullTraceIsOver) {
   EXPECT_LE(pool.used_bytes(), before + kMiB);
   collector.finish();
   expect_old_nodes_after_more_cycles();
+}
+
+// The full trace meets young objects in a table, and pauses before it is done with that. They die
+// in the pause, so it must not have deferred them.
+TEST_P(NestedCycles, FreeNothingThatTheFullTraceHasDeferred) {
+  // Its `visit` runs on the collector's thread, in the midst of the table.
+  struct Trap {
+    void visit(Visitor& /*visitor*/) const { (*spring)(); }
+    const std::function<void()>* spring;
+  };
+  constexpr std::size_t kYoung = 64;
+  std::atomic<bool> is_set = false;
+  const Root<Array<Member<void>>> table = make_rooted_array<Member<void>>(8192);
+  const std::function<void()> spring = [&] {
+    if (!is_set.exchange(false)) return;
+    std::thread([&] {
+      const Scope scope;
+      for (std::size_t i = 0; i < kYoung; ++i) table->set(i, nullptr);
+    }).join();
+    ask_for_young_cycle();
+  };
+  in_scope([&] { table->set(1024, make<Trap>(&spring)); });
+  old = nullptr;
+  heap.collect();
+  const std::uint64_t live_bytes = heap.stats().live_bytes;
+
+  SteeredThread collector = begin_full_cycle();
+  for (std::size_t i = 0; i < kYoung; ++i) {
+    // Neighbours in the table lie in different regions.
+    in_scope([&] { table->set(i * 9 % kYoung, make<Node>(i)); });
+    make_list(detail::kRegionBytes / 4 / kNodeBytes);
+  }
+  is_set = true;
+  const std::size_t before = nested_cycles();
+  collector.finish();
+  EXPECT_GT(nested_cycles(), before);
+  EXPECT_EQ(heap.stats().live_bytes, live_bytes);
 }
 
 TEST_P(NestedCycles, KeepWhatIsHiddenAnywhereAtAnyStep) {

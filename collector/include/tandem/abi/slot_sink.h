@@ -27,6 +27,25 @@ class SlotSink {
     }
   }
 
+  // For the elements of an array. A sink that has no use for null slots is not given them, so its
+  // batches are full even if the array is sparse.
+  void add_adjacent(std::span<const Slot> slots) {
+    if (wants_nulls_) {
+      for (const Slot& slot : slots) add(slot);
+      return;
+    }
+    std::size_t count = count_;
+    for (const Slot& slot : slots) {
+      batch_[count] = &slot;
+      count += std::size_t{slot.peek() != StoredWord::null};  // a branch could not be predicted
+      if (count == batch_.size()) [[unlikely]] {
+        count = count_ = 0;
+        consume(batch_);
+      }
+    }
+    count_ = count;
+  }
+
   void flush() {
     const std::size_t count = count_;
     count_ = 0;
@@ -38,13 +57,17 @@ class SlotSink {
  protected:
   static constexpr std::size_t kBatchSlots = 64;
 
+  enum class Nulls : bool { unwanted, wanted };
+
   SlotSink() = default;
+  explicit SlotSink(Nulls nulls) : wants_nulls_(nulls == Nulls::wanted) {}
   ~SlotSink() = default;
 
   // It must not add to this sink.
   virtual void consume(std::span<const Slot* const> slots) = 0;
 
  private:
+  bool wants_nulls_ = true;
   std::size_t count_ = 0;
   std::array<const Slot*, kBatchSlots> batch_{};
 };

@@ -40,9 +40,21 @@ constexpr bool mentions_visit() {
 }
 
 template <class T>
+inline constexpr bool kIsOneSlot = false;
+template <class T>
+inline constexpr bool kIsOneSlot<Member<T>> = true;
+template <class T>
+inline constexpr bool kIsOneSlot<TaggedMember<T>> = true;
+
+template <class T>
 void visit_values(const void* first, std::size_t count, SlotSink& sink) {
-  Visitor visitor(sink);
-  for (std::size_t i = 0; i < count; ++i) visitor(static_cast<const T*>(first)[i]);
+  if constexpr (kIsOneSlot<T>) {
+    static_assert(sizeof(T) == sizeof(Slot));
+    sink.add_adjacent({static_cast<const Slot*>(first), count});
+  } else {
+    Visitor visitor(sink);
+    for (std::size_t i = 0; i < count; ++i) visitor(static_cast<const T*>(first)[i]);
+  }
 }
 
 template <class T>
