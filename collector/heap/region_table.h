@@ -30,7 +30,7 @@ struct alignas(4096) RegionBits {
   using EraStamp = std::uint16_t;  // the low bits of Phase::era()
 
   Bitmap marks;     // reached by this cycle's trace, or new since it began
-  Bitmap recorded;  // stored by a mutator, and not yet seen by the marker
+  Bitmap recorded;  // stored by a mutator or deferred by the marker, which has yet to shade it
   std::array<std::atomic<EraStamp>, kLinesPerRegion> eras;  // when each line was last handed out
   std::array<std::uint16_t, kLinesPerRegion> hash_salts;    // see identity_hash.h
   alignas(64) std::array<std::byte, 2304> space_state;      // see Space::state_of()

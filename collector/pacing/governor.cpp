@@ -149,6 +149,7 @@ Governor::Advice Governor::tick() {
     pacer_.observe(sample());
     publish();
     if (decisions_.due != CycleCause::none) cycle_signals.request(decisions_.due);
+    // Threads still ring for the true floor, so the pager comes back as soon as it may.
     advice = {decisions_.pager_stands_back ? 0 : decisions_.ready_floor, decisions_.ready_ceiling,
               decisions_.is_idle, false};
   }

@@ -288,13 +288,15 @@ std::size_t Pacer::affordable(std::size_t usable_bytes) const {
 // Whether a cycle is due or running that will free memory sooner than the pager could commit some.
 // The two often share a core, so a commit would hold that cycle up. More garbage would then pile up
 // than the commit has made room for, and call for the next commit.
-bool Pacer::is_short_cycle_at_hand(CycleCause due) const {
-  if (running_ || due != CycleCause::none) {
-    return cycle_time_ < kSlowCommit && (!running_ || now_.now - start_.now < kLongestStandingBack);
-  }
-  return nursery_ && nursery_->cycle_time < kSlowCommit &&
-         now_.allocated_bytes >= nursery_->trigger_bytes &&
-         now_.allocated_bytes - nursery_->trigger_bytes < allocated_in(kLongestStandingBack);
+bool Pacer::is_short_cycle_at_hand(std::size_t trigger_bytes) const {
+  if (running_) return cycle_time_ < kSlowCommit && now_.now - start_.now < kLongestStandingBack;
+  const auto has_just_passed = [this](std::size_t trigger) {
+    return now_.allocated_bytes >= trigger &&
+           now_.allocated_bytes - trigger < allocated_in(kLongestStandingBack);
+  };
+  return (cycle_time_ < kSlowCommit && has_just_passed(trigger_bytes)) ||
+         (nursery_ && nursery_->cycle_time < kSlowCommit &&
+          has_just_passed(nursery_->trigger_bytes));
 }
 
 Pacer::Decisions Pacer::decide() const {
@@ -319,7 +321,7 @@ Pacer::Decisions Pacer::decide() const {
   next.ready_floor =
       std::min({std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte),
                 std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
-  next.pager_stands_back = is_short_cycle_at_hand(next.due);
+  next.pager_stands_back = is_short_cycle_at_hand(next.trigger_bytes);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway();
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),

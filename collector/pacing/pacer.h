@@ -118,7 +118,7 @@ class Pacer {
   [[nodiscard]] std::size_t tolerable_waste(std::size_t live_bytes) const;
   [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;
   [[nodiscard]] bool has_loose_ends() const;
-  [[nodiscard]] bool is_short_cycle_at_hand(CycleCause due) const;
+  [[nodiscard]] bool is_short_cycle_at_hand(std::size_t trigger_bytes) const;
 
   Settings settings_;
   Sample now_;

@@ -227,6 +227,14 @@ TEST_P(Simulation, ThePagerDoesNotStandBackForLongCyclesOrForOnesThatAreStuck) {
   EXPECT_TRUE(stuck.decisions.pager_stands_back);
   stuck.run(0.05);
   EXPECT_FALSE(stuck.decisions.pager_stands_back);
+
+  // A young cycle takes seconds, and a full one that has long been due cannot begin.
+  SimulatedService held_up(kNewSmallProgram, GetParam());
+  held_up.run(0.05);
+  held_up.load.young_time_share = 10'000;
+  held_up.run(0.06);
+  EXPECT_NE(held_up.decisions.due, CycleCause::none);
+  EXPECT_FALSE(held_up.decisions.pager_stands_back);
 }
 
 TEST_P(Simulation, MemoryIsCommittedAheadOnlyWhileTheHeapGrows) {

@@ -331,7 +331,7 @@ std::size_t CopyingSpace::find_room(Region& region) {
   prefetch_all(table_.bits(region).marks);
   if (region.has_new_objects) prefetch_all(holes_in(region));
   Holes holes = free_granules(region, lines_to_pass_over(region));
-  const Runs runs = keep_runs(holes, divide_up(smallest_hole_bytes_, kGranuleBytes));
+  const RunLengths runs = keep_runs(holes, divide_up(smallest_hole_bytes_, kGranuleBytes));
   // A region with no room may still be chosen to move, and the old holes say what was born live.
   if (runs.total == 0) return 0;
   holes_in(region) = holes;

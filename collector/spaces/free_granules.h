@@ -19,7 +19,8 @@ namespace tandem::detail {
 using Granules = std::array<std::uint64_t, kLinesPerRegion>;
 
 // Is told of a region's objects line by line, in order, and says which granules they cover. Read as
-// numbers, the bitmap of their ends less the bitmap of their starts is just that.
+// numbers, the bitmap of their ends less the bitmap of their starts is just that. They must not
+// overlap.
 class Coverage {
  public:
   // For an object that starts in the line that comes next. `end` is the granule after its last.
@@ -79,15 +80,15 @@ constexpr std::uint64_t starts_of_runs(std::uint64_t word, std::uint64_t next, s
   return word;
 }
 
-struct Runs {
+struct RunLengths {
   std::size_t total = 0;    // of their lengths
   std::size_t longest = 0;  // rounded down to a power of two
 };
 
 // Clears each run of set bits that is shorter than `least`, which is 1 to 64, and sums up the rest.
-inline Runs keep_runs(Granules& granules, std::size_t least) {
-  Runs runs{.longest = std::bit_floor(least)};
-  std::uint64_t carried = 0;  // the part of this line that runs from the last one cover
+inline RunLengths keep_runs(Granules& granules, std::size_t least) {
+  RunLengths runs{.longest = std::bit_floor(least)};
+  std::uint64_t carried = 0;  // the part of this line that kept runs reach into from the last
   std::size_t open_run = 0;   // the length of the run that reaches the start of this line
   for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
     const std::uint64_t word = granules[line];
@@ -114,7 +115,7 @@ inline Runs keep_runs(Granules& granules, std::size_t least) {
       runs.longest *= 2;
     }
   }
-  return runs.total == 0 ? Runs{} : runs;
+  return runs.total == 0 ? RunLengths{} : runs;
 }
 
 }  // namespace tandem::detail

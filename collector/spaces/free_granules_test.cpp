@@ -77,9 +77,9 @@ TEST(FreeGranules, ObjectsOfManySizesCoverExactlyTheirOwn) {
 
 void check_keep_runs(std::vector<BitRange> runs, std::size_t least) {
   Granules granules = granules_of(runs);
-  const Runs found = keep_runs(granules, least);
+  const RunLengths found = keep_runs(granules, least);
   std::erase_if(runs, [&](BitRange run) { return run.count < least; });
-  Runs expected;
+  RunLengths expected;
   for (const BitRange run : runs) {
     expected.total += run.count;
     expected.longest = std::max(expected.longest, std::bit_floor(run.count));

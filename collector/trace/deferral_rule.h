@@ -41,7 +41,8 @@ class DeferralRule {
   static constexpr std::size_t kSample = 8;
   static constexpr std::size_t kWidestTableBytes = std::size_t{16} << 10;
 
-  // Reading a region's bitmap costs about what the order saves on this many objects.
+  // Reading a region's bitmap costs about what the order saves on this many objects. What regions
+  // yield less than that adds to a debt, and nothing is deferred while the debt is high.
   static constexpr std::size_t kObjectsWorthARegion = 32;
   static constexpr std::size_t kMostDebt = 32 * kObjectsWorthARegion;
 
@@ -49,7 +50,7 @@ class DeferralRule {
     return static_cast<std::uintptr_t>(word) >> kRegionShift;
   }
 
-  std::size_t debt_ = 0;  // by how many objects the last regions have fallen short of that
+  std::size_t debt_ = 0;
 };
 
 }  // namespace tandem::detail

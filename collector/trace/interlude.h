@@ -1,7 +1,7 @@
 #pragma once
 
 // Other work of the collector's that cannot wait for the end of a long trace. The marker pauses for
-// it, with all its grey objects on its own stack or in the recollection.
+// it, with all its grey objects on its own stack, deferred, or in the recollection.
 
 #include <cstddef>
 

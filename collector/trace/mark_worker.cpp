@@ -63,7 +63,8 @@ Object* heal_slot(const RegionTable& table, const Slot& slot) {
   return header.forwardee();
 }
 
-// If some worker is idle, it runs `task(MarkWorker&)`, and then goes on to the deferred objects.
+// If the crew is short of tasks, some worker runs `task(MarkWorker&)`, and then goes on to the
+// deferred objects.
 template <class Task>
 void MarkWorker::invite(Task task) {
   if (!team_.is_parallel || !team_.crew.wants_work()) return;
@@ -167,13 +168,12 @@ void MarkWorker::defer_batch(Batch& batch, std::size_t size) {
 
 // Fills the empty stack with deferred objects. Returns false if there were none to mark.
 bool MarkWorker::take_deferred() {
-  if (team_.deferred.empty()) return false;
-  invite([](MarkWorker& /*helper*/) {});
   while (depth_ < kDeferredAtOnce) {
     const std::optional<std::size_t> region = team_.deferred.take_region(next_region_);
     if (!region) break;
     shade_deferred_in(*region);
   }
+  if (depth_ >= kDeferredAtOnce) invite([](MarkWorker& /*helper*/) {});
   std::ranges::reverse(stack_.first(depth_));  // so that the lowest address comes off first
   return depth_ != 0;
 }
@@ -207,7 +207,7 @@ void MarkWorker::scan_shaded(std::size_t most_work) {
   for (bool goes_on = drain_stack(most_work); goes_on;) {
     if (LargeArray* array = unscanned_arrays_) {
       if (!scan_piece(*array)) unscanned_arrays_ = array->next_unscanned;
-    } else if (!take_deferred()) {
+    } else if (team_.must_pause() || !take_deferred()) {
       break;
     }
     goes_on = drain_stack(most_work) && !team_.must_pause();

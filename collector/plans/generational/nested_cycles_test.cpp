@@ -2,10 +2,15 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <numeric>
+#include <random>
 #include <thread>
+#include <vector>
 
 #include "collector/pacing/cycle_signals.h"
 #include "collector/runtime/runtime.h"
@@ -113,6 +118,30 @@ TEST_P(NestedCycles, FreeNothingThatTheFullTraceHasDeferred) {
   collector.finish();
   EXPECT_GT(nested_cycles(), before);
   EXPECT_EQ(heap.stats().live_bytes, live_bytes);
+}
+
+TEST_P(NestedCycles, BeginPromptlyWhileTheFullTraceHasManyDeferredObjects) {
+  constexpr std::size_t kEntries = 200'000;
+  constexpr std::size_t kVisitsBeforeAsking = kEntries / 10;
+  struct Counted {
+    void visit(Visitor& /*visitor*/) const {
+      if (++*visits == kVisitsBeforeAsking) ask_for_young_cycle();
+    }
+    std::atomic<std::size_t>* visits;
+    std::array<std::size_t, 4> padding{};
+  };
+  std::atomic<std::size_t> visits = kEntries;
+  const auto table = make_rooted_array<Member<Counted>>(kEntries);
+  std::vector<std::size_t> places(kEntries);
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::shuffle(places, std::mt19937_64(kEntries));
+  for (const std::size_t place : places) {
+    in_scope([&] { table->set(place, make<Counted>(&visits)); });
+  }
+  SteeredThread collector = begin_full_cycle();
+  visits = 0;
+  collector.run_to(Point::nursery_unmarked);
+  EXPECT_LT(visits, kEntries / 2);
 }
 
 TEST_P(NestedCycles, KeepWhatIsHiddenAnywhereAtAnyStep) {

@@ -57,7 +57,7 @@ class SlotSink {
  protected:
   static constexpr std::size_t kBatchSlots = 64;
 
-  enum class Nulls : bool { unwanted, wanted };
+  enum class Nulls : std::uint8_t { unwanted, wanted };
 
   SlotSink() = default;
   explicit SlotSink(Nulls nulls) : wants_nulls_(nulls == Nulls::wanted) {}
