@@ -181,6 +181,7 @@ TEST_P(Spaces, MoveSparseObjectsAndBodiesInOrdinaryCycles) {
 }
 
 TEST_P(Spaces, LeaveADenseHeapAloneInOrdinaryCycles) {
+  const OnlyRequestedCycles only_requested(heap);  // a young cycle would promote some by copying
   const Population objects(kKiB, 6 * kMiB);
   const Population bodies(8 * kKiB, 6 * kMiB);
   heap.collect();
