@@ -15,9 +15,6 @@ constexpr std::size_t kGranulesPerRegion = kRegionBytes / kGranuleBytes;
 // The bitmap of holes comes first, and then the first header.
 constexpr std::size_t kFirstGranule = (kLinesPerRegion * sizeof(std::uint64_t) / kGranuleBytes) + 1;
 
-// A thread writes to each hole as it takes it, so this bounds the time of one refill.
-constexpr std::size_t kLinesOfBatch = 16;
-
 // A region is listed by the size of its largest hole, in powers of two.
 constexpr std::size_t kLists = std::bit_width(kMaxMovableObjectBytes / kGranuleBytes);
 
@@ -51,32 +48,6 @@ void prefetch_all(const Table& table) {
 }
 
 BitRange rest_of(BitRange range, std::size_t from) { return {from, range.end() - from}; }
-
-// The lines to hand out with `fit`, the first hole that is large enough. They hold about `wanted`
-// granules, and lie below the line `limit`. They go on rather than cut a short hole, whose pieces
-// might fit nothing.
-BitRange batch_from(const Granules& holes, BitRange fit, std::size_t wanted, std::size_t limit) {
-  BitRange lines{fit.first / kWordBits, 0};
-  const auto take_line = [&] {
-    wanted = saturating_subtract(wanted, count_bits(holes[lines.end()]));
-    ++lines.count;
-  };
-  while (lines.end() * kWordBits < fit.end()) take_line();
-  while (wanted != 0 && lines.count < kLinesOfBatch && lines.end() < limit) take_line();
-
-  while (lines.end() < limit &&
-         (holes[lines.end() - 1] >> (kWordBits - 1) & holes[lines.end()]) != 0) {
-    const std::size_t longest_uncut = wanted + (2 * fit.count);
-    const BitRange rest =
-        find_run(rest_of({0, limit * kWordBits}, lines.end() * kWordBits), 1, longest_uncut + 1,
-                 [&](std::size_t line) { return holes[line]; });
-    if (rest.count > longest_uncut)
-      return {lines.first, lines.count + divide_up(wanted, kWordBits)};
-    while (lines.end() * kWordBits < rest.end()) take_line();
-    if (lines.count >= 2 * kLinesOfBatch) break;
-  }
-  return lines;
-}
 
 }  // namespace
 
@@ -260,29 +231,22 @@ std::size_t CopyingSpace::dead_bytes() const {
 // The granules that are not reached, born live, or in a line that is taken to be `full`. A mark
 // shows only where an object starts, so this reads headers, unless all survivors have one size.
 Granules CopyingSpace::free_granules(const Region& region, const LineSet& full) const {
-  const std::size_t each = region.granules_of_each_survivor();
-  const std::uintptr_t start = address_in(region, 0);
-  Granules free;
-  Coverage coverage;
-  for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
-    const std::uint64_t born_live = born_live_in(region, line);
-    std::uint64_t starts = marks_in(region, line) & ~born_live;
-    const bool is_full = full.contains(line);
-    if (each != 0) {
-      coverage.note_ends(line, starts, each);
-    } else {
-      // Only the last object of a row of full lines can reach beyond them.
-      const bool ends_row = line + 1 == kLinesPerRegion || !full.contains(line + 1);
-      if (is_full) starts = ends_row ? std::bit_floor(starts) : 0;
-      table_.for_each_object(region, line, starts, [&](const Object* object) {
-        __builtin_prefetch(pointer_at<void>(address_of(object) + (2 * kLineBytes)));
-        const std::size_t bytes = header_of(object).peek().cell_bytes();
-        coverage.note_end((address_of(object) - start + bytes) / kGranuleBytes);
-      });
+  Granules starts{};
+  Granules free{};
+  const LineSet rest = LineSet::neither(full, {});
+  for (BitRange row; (row = rest.find(1, kLinesPerRegion, row.end())).count != 0;) {
+    // Of the full lines before these, only the last object can reach this far.
+    if (row.first != 0) starts[row.first - 1] = std::bit_floor(reached_in(region, row.first - 1));
+    for (std::size_t line = row.first; line < row.end(); ++line) {
+      free[line] = ~born_live_in(region, line);
+      starts[line] = marks_in(region, line) & free[line];
     }
-    const std::uint64_t covered = coverage.covered_in(line, starts);
-    free[line] = is_full ? 0 : ~(covered | born_live);
   }
+  const std::size_t each = region.granules_of_each_survivor();
+  const Granules covered =
+      covered_by(starts, each != 0 ? ends_of_equal(starts, each)
+                                   : ends_by_headers(starts, address_in(region, 0)));
+  for (std::size_t line = 0; line < kLinesPerRegion; ++line) free[line] &= ~covered[line];
   for_each_word({0, kFirstGranule},
                 [&](std::size_t line, std::uint64_t mask) { free[line] &= ~mask; });
   return free;

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <random>
@@ -42,19 +43,13 @@ Granules granules_of(const std::vector<BitRange>& ranges) {
 
 // `each` is the size of every object, or else 0.
 Granules coverage_of(const std::vector<BitRange>& objects, std::size_t each) {
-  Coverage coverage;
-  Granules covered{};
-  auto next = objects.begin();
-  for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
-    std::uint64_t starts = 0;
-    for (; next != objects.end() && next->first / kWordBits == line; ++next) {
-      starts |= bit(next->first);
-      if (each == 0) coverage.note_end(next->end());
-    }
-    if (each != 0) coverage.note_ends(line, starts, each);
-    covered.at(line) = coverage.covered_in(line, starts);
+  Granules starts{};
+  Ends ends{};
+  for (const BitRange object : objects) {
+    starts.at(object.first / kWordBits) |= bit(object.first);
+    ends.at(object.end() / kWordBits) |= bit(object.end());
   }
-  return covered;
+  return covered_by(starts, each != 0 ? ends_of_equal(starts, each) : ends);
 }
 
 TEST(FreeGranules, ObjectsOfOneSizeCoverExactlyTheirOwn) {
@@ -124,6 +119,30 @@ TEST(FreeGranules, RunsAreListedInOrderAndCutWhereTheLinesEnd) {
       ASSERT_TRUE(found == expected) << longest << ", " << lines.first;
     }
   }
+}
+
+TEST(FreeGranules, ABatchHasItsFirstHoleAndCutsNoShortOne) {
+  constexpr std::size_t kWanted = 2000;  // more than the lines of a batch have
+  const std::vector holes = random_ranges(2, 40, 1, 20);
+  const Granules granules = granules_of(holes);
+  for (const BitRange fit : holes) {
+    const BitRange lines = batch_from(granules, fit, kWanted, kLinesPerRegion);
+    ASSERT_EQ(lines.first, fit.first / kWordBits);
+    ASSERT_GE(lines.end() * kWordBits, fit.end());
+    ASSERT_LE(lines.end(), kLinesPerRegion);
+    ASSERT_LE(lines.count, 32U);
+    const std::size_t end = lines.end() * kWordBits;
+    const auto cut = std::ranges::find_if(
+        holes, [&](BitRange hole) { return hole.first < end && end < hole.end(); });
+    ASSERT_TRUE(cut == holes.end() || lines.count == 32) << fit.first;
+  }
+}
+
+TEST(FreeGranules, ABatchCutsALongHoleAfterWhatIsWantedOrAtItsLimit) {
+  const Granules granules = granules_of({{0, kRegionGranules}});
+  EXPECT_TRUE(batch_from(granules, {0, 4}, 2 * kWordBits, kLinesPerRegion) == (BitRange{0, 2}));
+  EXPECT_TRUE(batch_from(granules, {0, 4}, 99 * kWordBits, kLinesPerRegion) == (BitRange{0, 99}));
+  EXPECT_TRUE(batch_from(granules, {0, 4}, 99 * kWordBits, 50) == (BitRange{0, 50}));
 }
 
 }  // namespace

@@ -32,8 +32,7 @@ constexpr std::size_t kDeferredAtOnce = 1024;
 
 // Whether `word` leads to an object in the copying space that has not moved, as most do. Relaxed,
 // as in heal_slot().
-[[gnu::always_inline]] inline bool is_plain(const HeapMap& map, StoredWord word) {
-  const Region& region = map.region_at(word);
+[[gnu::always_inline]] inline bool is_plain(const Region& region, StoredWord word) {
   return (region.cells.bytes | region.run_offset) == 0 &&
          !evacuation_flag(word).load(std::memory_order_relaxed);
 }
@@ -120,14 +119,16 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
   bool is_alone = !team_.is_parallel;
   for (std::size_t index = 0; index < size; ++index) {
     StoredWord word = batch.words[index];
-    if (!is_plain(map, word)) [[unlikely]] {
+    const Region* region = &map.region_at(word);
+    if (!is_plain(*region, word)) [[unlikely]] {
       word = stored_word(heal_slot(table_, *batch.slots[index]));
       if (word == StoredWord::null) continue;
+      region = &map.region_at(word);
     }
     if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
     map.bit_in(&RegionBits::marks, word).prefetch();
     batch.words[count++] = word;
-    is_alone &= map.region_at(word).is_closed();
+    is_alone &= region->is_closed();
   }
 
   const auto words = std::span(batch.words).first(count);
@@ -152,7 +153,9 @@ void MarkWorker::defer_batch(Batch& batch, std::size_t size) {
   for (std::size_t index = 0; index < size; ++index) {
     StoredWord word = batch.words[index];
     map.bit_in(&RegionBits::recorded, word).prefetch();
-    if (!is_plain(map, word)) word = stored_word(heal_slot(table_, *batch.slots[index]));
+    if (!is_plain(map.region_at(word), word)) {
+      word = stored_word(heal_slot(table_, *batch.slots[index]));
+    }
     if (word == StoredWord::null) continue;
     // A nested cycle might free a young object while it was deferred.
     if (young.catches(batch.slots[index], object_at(word))) [[unlikely]] {
