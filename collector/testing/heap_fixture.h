@@ -109,6 +109,11 @@ class ModeFixture : public ::testing::TestWithParam<Mode> {
             .slow_scope_threshold = std::chrono::hours(1),
             .report = [this](std::string_view line) { reports.add(line); }};
   }
+  Options with_workers(std::size_t workers) {
+    Options settings = options(64 * kMiB);
+    settings.workers = workers;
+    return settings;
+  }
 
   Reports reports;
   std::atomic<int> deaths{0};

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <numeric>
-#include <random>
 #include <vector>
 
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
-#include "collector/testing/steered_thread.h"
+#include "collector/testing/shuffled_indices.h"
 
 namespace tandem::test::deferral_test {
 
@@ -19,23 +17,11 @@ constexpr std::size_t kEntries = 100'000;  // which fill a dozen regions or more
 
 std::size_t deferrals() { return detail::Runtime::current().parts.tracer.marker().deferrals(); }
 
-std::vector<std::size_t> shuffled(std::size_t count) {
-  std::vector<std::size_t> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  std::ranges::shuffle(indices, std::mt19937_64(count));
-  return indices;
-}
-
 class Deferral : public ModeFixture {
  protected:
-  Options with_workers(std::size_t workers) {
-    Options settings = options(64 * kMiB);
-    settings.workers = workers;
-    return settings;
-  }
   static Root<Nodes> make_scattered_table() {
     Root<Nodes> table = make_rooted_array<Member<Node>>(kEntries);
-    for (const std::size_t index : shuffled(kEntries)) {
+    for (const std::size_t index : shuffled_indices(kEntries)) {
       in_scope([&] { table->set(index, make<Node>(index)); });
     }
     return table;
@@ -125,7 +111,7 @@ TEST_P(Deferral, FindsAnObjectByItsSecondBaseAndByATaggedWord) {
   };
   Heap heap(with_workers(1));
   const auto table = make_rooted_array<TaggedMember<Mortal>>(kEntries / 2);
-  for (const std::size_t index : shuffled(kEntries / 2)) {
+  for (const std::size_t index : shuffled_indices(kEntries / 2)) {
     in_scope([&] { table->set(index, Tagged<Mortal>(make<Both>(deaths), 1)); });
   }
   EXPECT_GT(deferrals_in_a_cycle(heap), 0U);

@@ -33,14 +33,7 @@ std::ptrdiff_t threads_in_process() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
-class Workers : public ModeFixture {
- protected:
-  Options with_workers(std::size_t workers) {
-    Options settings = options(64 * kMiB);
-    settings.workers = workers;
-    return settings;
-  }
-};
+class Workers : public ModeFixture {};
 INSTANTIATE_TEST_SUITE_P(On, Workers, every_plan(), mode_name);
 
 TEST_P(Workers, AllRunAtOnceUnderDifferentNumbersAndOneTbbStartsNoThread) {

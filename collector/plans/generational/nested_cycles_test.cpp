@@ -2,20 +2,17 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <deque>
 #include <functional>
-#include <numeric>
-#include <random>
 #include <thread>
-#include <vector>
 
 #include "collector/pacing/cycle_signals.h"
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/hiding_place.h"
+#include "collector/testing/shuffled_indices.h"
 #include "collector/testing/steered_thread.h"
 
 namespace tandem::test::nested_cycles_test {
@@ -132,10 +129,7 @@ TEST_P(NestedCycles, BeginPromptlyWhileTheFullTraceHasManyDeferredObjects) {
   };
   std::atomic<std::size_t> visits = kEntries;
   const auto table = make_rooted_array<Member<Counted>>(kEntries);
-  std::vector<std::size_t> places(kEntries);
-  std::iota(places.begin(), places.end(), 0);
-  std::ranges::shuffle(places, std::mt19937_64(kEntries));
-  for (const std::size_t place : places) {
+  for (const std::size_t place : shuffled_indices(kEntries)) {
     in_scope([&] { table->set(place, make<Counted>(&visits)); });
   }
   SteeredThread collector = begin_full_cycle();
