@@ -253,12 +253,8 @@ Granules CopyingSpace::free_granules(const Region& region, const LineSet& full) 
 }
 
 void CopyingSpace::poison_dead(const Region& region) const {
-  const Granules free = free_granules(region, {});
-  const auto free_in = [&](std::size_t line) { return free[line]; };
-  const BitRange all{0, kGranulesPerRegion};
-  for (BitRange gap; (gap = find_run(rest_of(all, gap.end()), 1, SIZE_MAX, free_in)).count != 0;) {
-    pool_.poison(memory_of(region, gap));
-  }
+  for_each_run(free_granules(region, {}), {0, kLinesPerRegion},
+               [&](BitRange gap) { pool_.poison(memory_of(region, gap)); });
 }
 
 // The small holes of a dense region are not worth reading all its headers, until memory is low. And

@@ -49,12 +49,14 @@ class Recollection {
   template <class Function>
   void drain(Function function) {
     const RegionTable& table = pool_.table();
+    std::size_t streamed = 0;
     for (ExecutionStream& stream : streams_.first(std::min(lent_.get(), streams_.size()))) {
-      counters_.fromspace_stores.add(stream.drain([&](Object* object) {
+      streamed += stream.drain([&](Object* object) {
         table.recorded_bit(object).clear();
         function(object);
-      }));
+      });
     }
+    counters_.fromspace_stores.add(streamed);
     // Acquire, on both flags, to see the bits that were set before them.
     if (any_overflow_.exchange(false, std::memory_order_acquire)) {
       pool_.for_each_region([&](Region& region) {
