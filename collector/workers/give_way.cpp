@@ -32,22 +32,23 @@ Quanta::Usage usage_since_last_look() {
 
 }  // namespace
 
-void give_way() {
+bool give_way() {
   static constinit thread_local Quanta quanta;
   // Destructors and callbacks run in Scopes, where a sleep would hold up grace periods.
-  if (!arch::is_own_thread() || this_thread.scope_depth != 0) return;
-  if (!quanta.is_look_due(arch::Clock::now())) return;
+  if (!arch::is_own_thread() || this_thread.scope_depth != 0) return false;
+  if (!quanta.is_look_due(arch::Clock::now())) return false;
   // The time is read last. Linux often preempts a thread as it reads its own CPU clock, and the
   // rival's turn would then fall into a different look than the time that it took.
   const Quanta::Usage usage = usage_since_last_look();
   const Quanta::Turn turn = quanta.look(arch::Clock::now(), usage);
-  if (turn == Quanta::Turn::work) return;
+  if (turn == Quanta::Turn::work) return false;
   if (turn == Quanta::Turn::yield) {
     std::this_thread::yield();
   } else {
     std::this_thread::sleep_until(quanta.rest_end());
   }
   quanta.resume(arch::Clock::now(), turn);
+  return true;
 }
 
 }  // namespace tandem::detail

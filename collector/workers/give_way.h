@@ -8,8 +8,8 @@
 
 namespace tandem::detail {
 
-// It usually costs one reading of the clock.
-void give_way();
+// It usually costs one reading of the clock. Returns whether it has offered the core to others.
+bool give_way();
 
 // For loops whose steps are too short for that. One step is at worst a few cache misses.
 inline void give_way_after(std::size_t steps) {

@@ -56,7 +56,7 @@ tandem::detail::arch::Duration tandem::detail::TracedSpan::finish() noexcept {
 
 namespace tandem::detail {
 
-void give_way() {}
+bool give_way() { return false; }
 
 // There is no Heap here, and so no cap to keep.
 constinit SideMemory side_memory_bytes;

@@ -122,7 +122,9 @@ TEST_P(NestedCycles, BeginPromptlyWhileTheFullTraceHasManyDeferredObjects) {
   constexpr std::size_t kVisitsBeforeAsking = kEntries / 10;
   struct Counted {
     void visit(Visitor& /*visitor*/) const {
-      if (++*visits == kVisitsBeforeAsking) ask_for_young_cycle();
+      if (++*visits != kVisitsBeforeAsking) return;
+      ask_for_young_cycle();
+      *visits = kVisitsBeforeAsking;  // the other workers may have gone far before the request
     }
     std::atomic<std::size_t>* visits;
     std::array<std::size_t, 4> padding{};
