@@ -77,22 +77,28 @@ TEST_P(Deferral, TakesAScatteredTableAndLeavesOneThatIsInOrder) {
 }
 
 // The next link comes to light only when all of this one's entries have been taken back, and those
-// are only a few to a region.
+// are only a few to a region. They have no slots, which would join the next link's in a batch and
+// hide that it is a table. The marker tries again now and then, so whatever debt the cycles during
+// the set-up have left, it defers some.
 TEST_P(Deferral, GivesUpOnAChainOfSmallTables) {
+  using Entry = std::array<std::size_t, 4>;
   struct Link {
     void visit(Visitor& visitor) const { visitor(entries, next); }
-    std::array<Member<Node>, 15> entries;
+    std::array<Member<Entry>, 15> entries;
     Member<Link> next;
   };
   constexpr std::size_t kLinks = 6000;
   Heap heap(with_workers(1));
   Root<Link> chain;
   {
-    const Root<Nodes> table = make_scattered_table();
+    const auto table = make_rooted_array<Member<Entry>>(kEntries);
+    for (const std::size_t index : shuffled_indices(kEntries)) {
+      in_scope([&] { table->set(index, make<Entry>()); });
+    }
     for (std::size_t index = 0; index < kLinks * 15;) {
       const Scope scope;
       Link* link = make<Link>();
-      for (Member<Node>& entry : link->entries) entry = table->get(index++);
+      for (Member<Entry>& entry : link->entries) entry = table->get(index++);
       link->next = chain.get();
       chain = link;
     }
