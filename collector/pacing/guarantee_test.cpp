@@ -291,6 +291,7 @@ TEST_P(Waits, ACrowdThatSleepsWithARegionEachLeavesRoomForEveryScope) {
     wait_until(are_all_asleep);
   }
   threads.clear();
+  EXPECT_EQ(counters().wait_ends.of(WaitEnd::full), 0U);
   EXPECT_EQ(heap.stats().allocation_failures, 0U);
 }
 

@@ -135,6 +135,13 @@ void Ledger::set_carver(Account& account, bool is_carver) {
   }
 }
 
+void Ledger::promise(Account& account, const Request& request) {
+  promised_.add(request.bytes);
+  account.promised_bytes += request.bytes;
+  account.is_active = true;
+  if (request.is_forecast()) set_carver(account, true);
+}
+
 bool Ledger::try_promise(Account& account, const Request& request) {
   std::size_t needed = request.bytes + floor_.get();
   const auto fits = [&](std::size_t debit) {
@@ -146,19 +153,14 @@ bool Ledger::try_promise(Account& account, const Request& request) {
     if (!fits(0)) return false;
   }
   const std::size_t bytes = std::min(request.bytes, needed);
-  promised_.add(bytes);
-  if (request.is_forecast()) set_carver(account, true);
+  promise(account, {bytes, request.sources, request.least_bytes});
   // Only a count made after the debit holds. Before it, this thread may sleep while others turn
   // their promises into allocations, which would then be in neither figure. Relaxed order can still
   // hide a debit or an allocation that is being made at this instant, and the floor covers that.
-  if (!fits(bytes)) {
-    promised_.subtract(bytes);
-    if (request.is_forecast()) set_carver(account, false);
-    return false;
-  }
-  account.promised_bytes += bytes;
-  account.is_active = true;
-  return true;
+  if (fits(bytes)) return true;
+  withdraw_promise(account, bytes);
+  if (request.is_forecast()) set_carver(account, false);
+  return false;
 }
 
 void Ledger::settle(Account& account) {

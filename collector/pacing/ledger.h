@@ -62,7 +62,9 @@ class Ledger {
   arch::Time take_turn(Account& account, arch::Time now);
   void restart_pace() { next_turn_.store({}, std::memory_order_relaxed); }
 
-  // Debits the request until settle(), if it fits beside all that is promised and held back.
+  // Debits the request until settle().
+  void promise(Account& account, const Request& request);
+  // The same, if it fits above the floor, beside all that is promised and held back.
   bool try_promise(Account& account, const Request& request);
 
   // Whether the request could have `bytes` beside what others count on, if it may take the floor.

@@ -100,8 +100,8 @@ bool WaitingLine::try_release(Waiter& waiter, const Evidence& evidence) {
 }
 
 // A cycle is in vain if it leaves no more free than an earlier one did. It does not count while
-// destructors that could free more are due, unless they free nothing for long: this very thread may
-// be the one to run them.
+// memory may still come from elsewhere: from destructors that are due, or from promises to threads
+// that may not even have woken yet. That has a limit, since this very thread may be in their way.
 void WaitingLine::count_cycle(Waiter& waiter, const Evidence& evidence) const {
   const std::size_t free = ledger_.free_bytes(waiter.request.sources);
   const bool has_gained = waiter.cycles == 0 || free > waiter.most_free_bytes;
@@ -110,10 +110,12 @@ void WaitingLine::count_cycle(Waiter& waiter, const Evidence& evidence) const {
     waiter.gained_at = evidence.now;
     waiter.vain_cycles = 0;
   }
-  if (evidence.destructors_run < waiter.destructors_due &&
-      evidence.now - waiter.gained_at < patience_) {
+  const std::size_t needed = ledger_.needed_for(waiter.request);
+  const bool awaits_promises = waiter.cycles != 0 && needed <= free &&
+                               !ledger_.fits_with_floor(waiter.account, waiter.request, needed);
+  const bool awaits_destructors = evidence.destructors_run < waiter.destructors_due;
+  if ((awaits_promises || awaits_destructors) && evidence.now - waiter.gained_at < patience_)
     return;
-  }
   ++waiter.cycles;
   if (!has_gained) ++waiter.vain_cycles;
   waiter.destructors_due = evidence.destructors_due;
@@ -195,9 +197,12 @@ Waiter* WaitingLine::let_one_through(std::uint64_t sleepers, arch::Time now) {
   next_pass_ = now + (kTimeBetweenPasses * (1 + (rounds / kRoundsAtOnePace)));
   // The holder must get its try well before the collector is taken to have stalled.
   held_up_since_ = held_up_since_.value_or(now);
-  const bool must_fit = now - *held_up_since_ < patience_ / 4;
-  Waiter* chosen = rounds < kRoundsAtOnePace ? choose_for_early_pass(must_fit) : first_;
+  const bool is_early = rounds < kRoundsAtOnePace;
+  const bool must_fit = is_early && now - *held_up_since_ < patience_ / 4;
+  Waiter* chosen = is_early ? choose_for_early_pass(must_fit) : first_;
   if (chosen == nullptr) return nullptr;
+  // It may sleep before it allocates, and the next thread must not count on the same room.
+  if (must_fit) ledger_.promise(chosen->account, chosen->request);
   chosen->account.pass_bytes =
       ledger_.free_bytes(chosen->request.sources) / kPassesInFreeMemory / length_;
   leave(*chosen, WaitEnd::lock);

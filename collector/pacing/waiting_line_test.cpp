@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -161,37 +162,93 @@ TEST(Ledger, ARequestThatCannotFitIsNeverDebited) {
   EXPECT_FALSE(ledger.try_promise(account, {.bytes = 2000, .least_bytes = 2000}));
 }
 
-// A Scope sleeps on a lock, which none of the waiters need hold: malloc has locks too.
-TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
-  constexpr std::size_t kFloor = 1'000'000;
-  constexpr std::size_t kScope = 100'000;
-  for (const std::size_t threads : {12U, 60U, 500U}) {
-    std::size_t pool = kFloor;
-    Ledger ledger([&] { return pool; }, [] { return 0; });
-    ledger.set_terms({.room_bytes = 6 * kFloor, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
-    WaitingLine line(ledger, kUsualPatience);
-    std::vector<Account> accounts(threads);
-    std::deque<Waiter> waiters;
+// Threads that all ask for the same, in a line.
+struct Crowd {
+  Crowd(WaitingLine& line, std::size_t threads, const Ledger::Request& request)
+      : accounts(threads) {
     for (Account& account : accounts) {
-      line.join(waiters.emplace_back(account, Ledger::Request{.bytes = kScope}, WaitCause::memory),
-                {});
+      line.join(waiters.emplace_back(account, request, WaitCause::memory), {});
     }
-    std::size_t failures = 0;
-    std::uint64_t sleepers = 1;
-    arch::Time now;
-    const auto sleep_until = [&](arch::Duration end) {
-      for (; now.time_since_epoch() < end; now += std::chrono::microseconds(500)) {
-        if (line.let_one_through(sleepers, now) == nullptr) continue;
-        ++sleepers;  // it goes to sleep on that lock too
-        failures += pool < kScope ? 1 : 0;
-        pool = saturating_subtract(pool, kScope);
+  }
+
+  [[nodiscard]] std::size_t ended_with(WaitEnd end) const {
+    return static_cast<std::size_t>(std::ranges::count(waiters, end, &Waiter::end));
+  }
+
+  std::vector<Account> accounts;
+  std::deque<Waiter> waiters;
+};
+
+// A Scope sleeps on a lock, which none of the waiters need hold: malloc has locks too. Each thread
+// that is let through goes to sleep on that lock as well, before or after it has taken its memory.
+TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
+  constexpr std::size_t kFloor = 16 * kRegionBytes;
+  constexpr std::size_t kScope = 3 * kRegionBytes;
+  struct Load {
+    std::size_t asked_bytes;
+    std::size_t used_bytes;  // a small Scope may hide two regions
+    bool takes_at_once;
+  };
+  for (const std::size_t threads : {12U, 60U, 500U}) {
+    for (const Load load : {Load{kScope, kScope, true}, Load{kScope, kScope, false},
+                            Load{10'000, 2 * kRegionBytes, false}}) {
+      SCOPED_TRACE(testing::Message() << threads << " threads that use " << load.used_bytes);
+      std::size_t pool = kFloor;
+      Ledger ledger([&] { return pool; }, [] { return 0; });
+      ledger.set_terms(
+          {.room_bytes = 6 * kFloor, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
+      WaitingLine line(ledger, kUsualPatience);
+      const Crowd crowd(line, threads, {.bytes = load.asked_bytes});
+      std::uint64_t sleepers = 1;
+      arch::Time now;
+      const auto sleep_until = [&](arch::Duration end) {
+        for (; now.time_since_epoch() < end; now += std::chrono::microseconds(500)) {
+          Waiter* passed = line.let_one_through(sleepers, now);
+          if (passed == nullptr) continue;
+          ++sleepers;
+          if (!load.takes_at_once) continue;
+          pool = saturating_subtract(pool, load.used_bytes);
+          ledger.charge(passed->account, load.used_bytes, {});
+        }
+      };
+      sleep_until(std::chrono::milliseconds(30));
+      const std::size_t used = crowd.ended_with(WaitEnd::lock) * load.used_bytes;
+      EXPECT_GT(used, kFloor / 2);
+      EXPECT_LE(used, kFloor);
+      sleep_until(kUsualPatience);  // one of them may hold the lock after all
+      EXPECT_TRUE(line.is_empty());
+    }
+  }
+}
+
+// A thread that has been promised memory holds up no cycle until it wakes. Meanwhile the cycles of
+// a small heap can come by the hundred, and of course they free nothing.
+TEST(WaitingLine, DoesNotTakeTheHeapForFullBecauseThreadsAreSlowToWake) {
+  constexpr std::size_t kRoom = 32 * kRegionBytes;
+  for (const Ledger::Request request :
+       {Ledger::Request{.bytes = 10'000}, Ledger::Request{.bytes = kRoom / 4},
+        Ledger::Request{.bytes = kRoom / 4, .least_bytes = kRoom / 4}}) {
+    SCOPED_TRACE(testing::Message() << request.bytes << " bytes, at least " << request.least_bytes);
+    Ledger ledger([] { return kRoom; }, [] { return 0; });
+    ledger.set_terms({.room_bytes = kRoom, .paced_bytes = kRoom / 3, .floor_bytes = kRoom / 6});
+    WaitingLine line(ledger, kUsualPatience);
+    Crowd crowd(line, 64, request);
+    WaitingLine::Evidence evidence;
+    const auto collect_for = [&](arch::Duration time) {
+      for (const arch::Time end = evidence.now + time; evidence.now < end;) {
+        evidence.now += std::chrono::milliseconds(1);
+        evidence.starts = ++evidence.sweeps;
+        line.serve(evidence);
       }
     };
-    sleep_until(std::chrono::milliseconds(30));
-    EXPECT_LT(pool, kFloor / 2) << threads;
-    EXPECT_EQ(failures, 0U) << threads;
-    sleep_until(kUsualPatience);  // one of them may hold the lock after all
-    EXPECT_TRUE(line.is_empty()) << threads;
+    for (int round = 0; round < 3; ++round) {
+      for (Account& account : crowd.accounts) ledger.settle(account);
+      collect_for(kUsualPatience / 2);
+    }
+    EXPECT_GE(crowd.ended_with(WaitEnd::fits), 6U);  // two or more fit in each round
+    EXPECT_EQ(crowd.ended_with(WaitEnd::full), 0U);
+    collect_for(kUsualPatience);  // they may never wake
+    EXPECT_NE(crowd.ended_with(WaitEnd::full), 0U);
   }
 }
 
