@@ -9,7 +9,7 @@
 
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
-#include "collector/testing/shuffled_indices.h"
+#include "collector/testing/scattered_table.h"
 
 namespace tandem::test::deferral_test {
 
@@ -19,12 +19,9 @@ std::size_t deferrals() { return detail::Runtime::current().parts.tracer.marker(
 
 class Deferral : public ModeFixture {
  protected:
-  static Root<Nodes> make_scattered_table() {
-    Root<Nodes> table = make_rooted_array<Member<Node>>(kEntries);
-    for (const std::size_t index : shuffled_indices(kEntries)) {
-      in_scope([&] { table->set(index, make<Node>(index)); });
-    }
-    return table;
+  static Root<Nodes> make_scattered_nodes() {
+    return make_scattered_table<Member<Node>>(kEntries,
+                                              [](std::size_t index) { return make<Node>(index); });
   }
   // The objects that one more cycle takes back after it has deferred them.
   static std::size_t deferrals_in_a_cycle(Heap& heap) {
@@ -40,7 +37,7 @@ INSTANTIATE_TEST_SUITE_P(On, Deferral, every_plan(), mode_name);
 TEST_P(Deferral, FindsEachEntryOnceAndHealsItsSlot) {
   for (const std::size_t workers : {1U, 4U}) {
     Heap heap(with_workers(workers));
-    const Root<Nodes> table = make_scattered_table();
+    const Root<Nodes> table = make_scattered_nodes();
     const Root<Nodes> again = make_rooted_array<Member<Node>>(kEntries);
     in_scope([&] {
       for (std::size_t i = 0; i < kEntries; ++i) again->set(i, table->get(i));
@@ -65,7 +62,7 @@ TEST_P(Deferral, FindsEachEntryOnceAndHealsItsSlot) {
 
 TEST_P(Deferral, TakesAScatteredTableAndLeavesOneThatIsInOrder) {
   Heap heap(with_workers(1));
-  const Root<Nodes> table = make_scattered_table();
+  const Root<Nodes> table = make_scattered_nodes();
   EXPECT_GT(deferrals_in_a_cycle(heap), kEntries / 2);
   in_scope([&] {
     std::vector<Node*> nodes(kEntries);
@@ -91,10 +88,8 @@ TEST_P(Deferral, GivesUpOnAChainOfSmallTables) {
   Heap heap(with_workers(1));
   Root<Link> chain;
   {
-    const auto table = make_rooted_array<Member<Entry>>(kEntries);
-    for (const std::size_t index : shuffled_indices(kEntries)) {
-      in_scope([&] { table->set(index, make<Entry>()); });
-    }
+    const auto table =
+        make_scattered_table<Member<Entry>>(kEntries, [](std::size_t) { return make<Entry>(); });
     for (std::size_t index = 0; index < kLinks * 15;) {
       const Scope scope;
       Link* link = make<Link>();
@@ -116,10 +111,8 @@ TEST_P(Deferral, FindsAnObjectByItsSecondBaseAndByATaggedWord) {
     using Mortal::Mortal;
   };
   Heap heap(with_workers(1));
-  const auto table = make_rooted_array<TaggedMember<Mortal>>(kEntries / 2);
-  for (const std::size_t index : shuffled_indices(kEntries / 2)) {
-    in_scope([&] { table->set(index, Tagged<Mortal>(make<Both>(deaths), 1)); });
-  }
+  const auto table = make_scattered_table<TaggedMember<Mortal>>(
+      kEntries / 2, [&](std::size_t) { return Tagged<Mortal>(make<Both>(deaths), 1); });
   EXPECT_GT(deferrals_in_a_cycle(heap), 0U);
   heap.drain_finalizers();
   EXPECT_EQ(deaths, 0);

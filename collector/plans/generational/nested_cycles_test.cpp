@@ -12,7 +12,7 @@
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/hiding_place.h"
-#include "collector/testing/shuffled_indices.h"
+#include "collector/testing/scattered_table.h"
 #include "collector/testing/steered_thread.h"
 
 namespace tandem::test::nested_cycles_test {
@@ -130,10 +130,8 @@ TEST_P(NestedCycles, BeginPromptlyWhileTheFullTraceHasManyDeferredObjects) {
     std::array<std::size_t, 4> padding{};
   };
   std::atomic<std::size_t> visits = kEntries;
-  const auto table = make_rooted_array<Member<Counted>>(kEntries);
-  for (const std::size_t place : shuffled_indices(kEntries)) {
-    in_scope([&] { table->set(place, make<Counted>(&visits)); });
-  }
+  const auto table = make_scattered_table<Member<Counted>>(
+      kEntries, [&](std::size_t) { return make<Counted>(&visits); });
   SteeredThread collector = begin_full_cycle();
   visits = 0;
   collector.run_to(Point::nursery_unmarked);
