@@ -20,6 +20,7 @@
 
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
+#include "collector/testing/only_requested_cycles.h"
 #include "collector/testing/steered_thread.h"
 
 namespace tandem::test::guarantee_test {
@@ -140,6 +141,7 @@ TEST_P(Waits, AReserveWaitsDirectlyInsideALongScope) {
     make_array<char>(4 * kMiB);
   }
   EXPECT_EQ(node->value, 7U);
+  EXPECT_EQ(detail::this_thread.mutator->account.pass_bytes, 0U);  // so its next Scope must ask
 }
 
 TEST_P(Waits, ALargeAllocationInALongScopeLeavesTheFloor) {
@@ -268,10 +270,9 @@ TEST_P(Waits, ACrowdThatSleepsWithARegionEachLeavesRoomForEveryScope) {
     });
   }
   all_are_known.wait();
-  heap.collect();
   {
-    // While this Scope is awake, nobody is let through for the sake of the sleepers.
-    const Scope awake(no_wait);
+    // With no cycle for the sleepers to hold up, nobody is let through for their sake.
+    const OnlyRequestedCycles no_cycles(heap);
     const std::uint64_t earlier_waits = heap.stats().admission_waits;
     may_ask.count_down();
     wait_until([&] {

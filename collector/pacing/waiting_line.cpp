@@ -24,6 +24,10 @@ constexpr std::size_t kRoundsAtOnePace = 16;
 // A round of passes may take this fraction of what is free.
 constexpr std::size_t kPassesInFreeMemory = 16;
 
+bool needs_more_than_room(const Waiter& waiter, const WaitingLine::Evidence& evidence) {
+  return waiter.needs_cycle || (waiter.owes_external && evidence.is_external_over_limit);
+}
+
 }  // namespace
 
 // The ledger cuts a forecast down to the room. But the program may have dropped much since that was
@@ -86,8 +90,7 @@ void WaitingLine::leave(Waiter& waiter, WaitEnd end) {
 std::optional<WaitEnd> WaitingLine::judge(Waiter& waiter, const Evidence& evidence) {
   if (waiter.vain_cycles >= kMostVainCycles || waiter.cycles >= kMostCycles) return WaitEnd::full;
   if (evidence.is_collector_stalled) return WaitEnd::stall;
-  const bool must_wait = waiter.needs_cycle ||
-                         (waiter.owes_external && evidence.is_external_over_limit) ||
+  const bool must_wait = needs_more_than_room(waiter, evidence) ||
                          (evidence.now < waiter.turn && ledger_.is_low(waiter.request.sources));
   if (must_wait || !try_promise(waiter.account, waiter.request, waiter.cycles)) return std::nullopt;
   return WaitEnd::fits;
@@ -100,8 +103,9 @@ bool WaitingLine::try_release(Waiter& waiter, const Evidence& evidence) {
 }
 
 // A cycle is in vain if it leaves no more free than an earlier one did. It does not count while
-// memory may still come from elsewhere: from destructors that are due, or from promises to threads
-// that may not even have woken yet. That has a limit, since this very thread may be in their way.
+// destructors that could free more are due. Nor does it while there is room, and the thread awaits
+// only its turn or the end of others' promises. Both have a limit in time, since this very thread
+// may be in the way.
 void WaitingLine::count_cycle(Waiter& waiter, const Evidence& evidence) const {
   const std::size_t free = ledger_.free_bytes(waiter.request.sources);
   const bool has_gained = waiter.cycles == 0 || free > waiter.most_free_bytes;
@@ -110,12 +114,10 @@ void WaitingLine::count_cycle(Waiter& waiter, const Evidence& evidence) const {
     waiter.gained_at = evidence.now;
     waiter.vain_cycles = 0;
   }
-  const std::size_t needed = ledger_.needed_for(waiter.request);
-  const bool awaits_promises = waiter.cycles != 0 && needed <= free &&
-                               !ledger_.fits_with_floor(waiter.account, waiter.request, needed);
+  const bool has_room = waiter.cycles != 0 && !needs_more_than_room(waiter, evidence) &&
+                        ledger_.needed_for(waiter.request) <= free;
   const bool awaits_destructors = evidence.destructors_run < waiter.destructors_due;
-  if ((awaits_promises || awaits_destructors) && evidence.now - waiter.gained_at < patience_)
-    return;
+  if ((has_room || awaits_destructors) && evidence.now - waiter.gained_at < patience_) return;
   ++waiter.cycles;
   if (!has_gained) ++waiter.vain_cycles;
   waiter.destructors_due = evidence.destructors_due;
@@ -138,8 +140,8 @@ WaitingLine::Verdicts WaitingLine::serve(const Evidence& evidence) {
     const bool has_failed = waiter->needs_cycle;
     if (is_later_cycle(evidence.sweeps, waiter->last_cycle)) {
       waiter->last_cycle = evidence.sweeps;
-      waiter->needs_cycle = false;
       if (is_first) count_cycle(*waiter, evidence);
+      waiter->needs_cycle = false;
     }
     // This comes before the release, since a request may seem to fit in holes that are too small.
     const std::size_t needed = waiter->cycles == 0 ? 0 : ledger_.needed_for(waiter->request);
@@ -197,12 +199,12 @@ Waiter* WaitingLine::let_one_through(std::uint64_t sleepers, arch::Time now) {
   next_pass_ = now + (kTimeBetweenPasses * (1 + (rounds / kRoundsAtOnePace)));
   // The holder must get its try well before the collector is taken to have stalled.
   held_up_since_ = held_up_since_.value_or(now);
-  const bool is_early = rounds < kRoundsAtOnePace;
-  const bool must_fit = is_early && now - *held_up_since_ < patience_ / 4;
-  Waiter* chosen = is_early ? choose_for_early_pass(must_fit) : first_;
+  const bool must_fit = now - *held_up_since_ < patience_ / 4;
+  Waiter* chosen = rounds < kRoundsAtOnePace ? choose_for_early_pass(must_fit) : first_;
   if (chosen == nullptr) return nullptr;
-  // It may sleep before it allocates, and the next thread must not count on the same room.
-  if (must_fit) ledger_.promise(chosen->account, chosen->request);
+  // It may sleep before it allocates, and the next thread must not count on the same room. Only a
+  // Scope's entry needs this: any other request is tried at once, and can wait again.
+  if (chosen->request.is_forecast()) ledger_.promise(chosen->account, chosen->request);
   chosen->account.pass_bytes =
       ledger_.free_bytes(chosen->request.sources) / kPassesInFreeMemory / length_;
   leave(*chosen, WaitEnd::lock);

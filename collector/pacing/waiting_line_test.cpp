@@ -221,6 +221,43 @@ TEST(WaitingLine, SendsNoThreadIntoAnEmptyHeapUntilASleepHasLasted) {
   }
 }
 
+// A reserve would turn a promise into regions at once, which the sleepers may need when they wake.
+TEST(WaitingLine, PromisesNothingOfTheFloorToAThreadThatCanWaitAgain) {
+  constexpr std::size_t kFloor = 16 * kRegionBytes;
+  Ledger ledger([] { return kFloor; }, [] { return 0; });
+  ledger.set_terms({.room_bytes = 6 * kFloor, .paced_bytes = 2 * kFloor, .floor_bytes = kFloor});
+  WaitingLine line(ledger, kUsualPatience);
+  const Crowd crowd(line, 1, {.bytes = kFloor / 2, .least_bytes = kFloor / 2});
+  for (arch::Time now; !line.is_empty(); now += std::chrono::milliseconds(1)) {
+    line.let_one_through(1, now);
+  }
+  EXPECT_EQ(ledger.promised_bytes(), 0U);
+}
+
+// No cycle frees more than the first did, and yet there is room.
+TEST(WaitingLine, DoesNotTakeTheHeapForFullWhileTheRequestFits) {
+  constexpr std::size_t kRoom = 32 * kRegionBytes;
+  // What is free after each cycle. In the second load, other threads' garbage floats for a while.
+  using Cycles = std::vector<std::size_t>;
+  for (const Cycles& free : {Cycles(10, kRoom), Cycles{kRoom, kRoom / 4, kRoom / 4, kRoom}}) {
+    std::size_t pool = kRoom;
+    Ledger ledger([&] { return pool; }, [] { return 0; });
+    ledger.set_terms({.room_bytes = kRoom, .paced_bytes = kRoom, .floor_bytes = kRoom / 6});
+    WaitingLine line(ledger, kUsualPatience);
+    Crowd crowd(line, 1, {.bytes = kRoom / 2});
+    crowd.waiters.front().turn = arch::Time(kLongestTurn);
+    WaitingLine::Evidence evidence;
+    for (const std::size_t bytes : free) {
+      pool = bytes;
+      evidence.starts = ++evidence.sweeps;
+      line.serve(evidence);
+    }
+    evidence.now += kLongestTurn;
+    line.serve(evidence);
+    EXPECT_EQ(crowd.ended_with(WaitEnd::fits), 1U) << free.size() << " cycles";
+  }
+}
+
 // A thread that has been promised memory holds up no cycle until it wakes. Meanwhile the cycles of
 // a small heap can come by the hundred, and of course they free nothing.
 TEST(WaitingLine, DoesNotTakeTheHeapForFullBecauseThreadsAreSlowToWake) {

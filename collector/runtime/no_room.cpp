@@ -63,9 +63,10 @@ bool RoomWait::wait() {
   waiter_.needs_cycle = waiter_.end == WaitEnd::fits;
   const auto wait_in_line = [this] {
     AdmissionControl::wait(waiter_);
-    waiter_.account.pass_bytes += 1;  // so that the entry does not make it wait again
+    waiter_.account.pass_bytes += 1;  // so that this one entry does not make it wait again
   };
   if (!step_outside(wait_in_line)) return false;
+  waiter_.account.pass_bytes = saturating_subtract(waiter_.account.pass_bytes, 1);
   if (waiter_.end == WaitEnd::stall) this_thread.hindrance = Hindrance::other_thread;
   return true;
 }
