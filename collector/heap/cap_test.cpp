@@ -9,6 +9,7 @@
 
 #include "collector/runtime/resolve_options.h"
 #include "collector/testing/heap_fixture.h"
+#include "collector/testing/only_requested_cycles.h"
 #include "collector/testing/steered_thread.h"
 #include "collector/testing/variable.h"
 
@@ -52,6 +53,7 @@ auto fill_with_arrays() {
 TEST_P(LiveCap, RefusesHandlesAndStillLetsAScopeEndAndDestructorsRun) {
   constexpr std::size_t kCap = 4 * kMiB;
   Heap heap(options(kCap));
+  const OnlyRequestedCycles no_cycles(heap);  // ToSpace would take the room that handles get
   Root<Mortal> mortal = make_rooted<Mortal>(deaths);
   const Root<Node> node = make_rooted<Node>(7U);
   const auto arrays = fill_with_arrays();
