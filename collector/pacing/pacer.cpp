@@ -89,8 +89,10 @@ void Pacer::observe(const Sample& sample) {
   const auto rest = [&](Seconds& time, bool is_resting) {
     time = is_resting ? time + std::min(interval, kLongestGap) : Seconds::zero();
   };
-  rest(collector_rest_,
-       sample.collector_progress && sample.collector_progress == last.collector_progress);
+  // The count only pauses while nobody waits, since a thread may leave the line and come back.
+  if (const auto& progress = sample.collector_progress) {
+    rest(collector_rest_, std::exchange(collector_progress_, progress) == progress);
+  }
   rest(destructors_rest_, sample.destructors_run == last.destructors_run &&
                               sample.destructors_run < last.destructors_due);
   finish_audit();

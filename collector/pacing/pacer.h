@@ -130,6 +130,7 @@ class Pacer {
   double recurring_scope_ = 0;    // the largest that has been seen twice
   Seconds collector_rest_{};      // with no progress
   Seconds destructors_rest_{};
+  std::optional<arch::Duration> collector_progress_;  // when somebody last waited for it
 
   // Of the full cycle that is running, or else of the last.
   std::optional<CycleCause> running_;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <chrono>
 #include <cstddef>
 
 #include "collector/testing/simulated_service.h"
@@ -438,6 +439,29 @@ TEST_P(Simulation, AStoppedProcessIsNoStall) {
   const auto later = service.run(3);
   EXPECT_EQ(resumed.of(WaitEnd::stall) + later.of(WaitEnd::stall), 0U);
   EXPECT_EQ(resumed.failures + later.failures, 0U);
+}
+
+// A thread that is let through for a lock, or whose wait is bounded, leaves the line and soon comes
+// back. Nobody looks at the collector meanwhile.
+TEST(Pacer, SeesAStallThoughTheLineIsEmptyNowAndThen) {
+  for (const bool is_stuck : {true, false}) {
+    for (const int ticks_in_line : {1, 10, 500}) {
+      detail::Pacer::Sample sample{.now = {}, .capacity_bytes = 100'000'000};
+      detail::Pacer pacer({}, sample);
+      bool has_stalled = false;
+      for (int tick = 0, waits = 0; tick < 3000; ++tick) {
+        sample.now += std::chrono::milliseconds(1);
+        sample.collector_progress = std::chrono::milliseconds(is_stuck ? 0 : waits);
+        if (tick % (ticks_in_line + 1) == 0) {
+          sample.collector_progress.reset();
+          ++waits;
+        }
+        pacer.observe(sample);
+        has_stalled |= pacer.decide().is_collector_stalled;
+      }
+      EXPECT_EQ(has_stalled, is_stuck) << ticks_in_line << " ticks in line";
+    }
+  }
 }
 
 TEST_P(Simulation, AProgramThatOutrunsFullCyclesGetsItsNursery) {
