@@ -295,16 +295,11 @@ TEST(WaitingLine, LetsThroughAThreadThatFitsHoweverManyAheadOfItDoNot) {
   WaitingLine line(ledger, kUsualPatience);
   std::vector<Account> sleepers(2);
   for (Account& account : sleepers) ASSERT_TRUE(ledger.try_promise(account, {.bytes = 1000}));
-  std::vector<Account> accounts(100);
-  std::deque<Waiter> waiters;
-  for (Account& account : accounts) {
-    const auto request = &account == &accounts.back()
-                             ? Ledger::Request{.bytes = 1000, .least_bytes = 1000}
-                             : Ledger::Request{.bytes = kPool};
-    line.join(waiters.emplace_back(account, request, WaitCause::memory), {});
-  }
+  const Crowd too_large(line, 99, {.bytes = kPool});
+  const Crowd fitting(line, 1, {.bytes = 1000, .least_bytes = 1000});
   line.let_one_through(1, {});
-  EXPECT_EQ(line.let_one_through(1, arch::Time(std::chrono::milliseconds(1))), &waiters.back());
+  EXPECT_EQ(line.let_one_through(1, arch::Time(std::chrono::milliseconds(1))),
+            &fitting.waiters.front());
 }
 
 // Memory is plentiful, but each small Scope that ends is followed at once by another.
