@@ -23,14 +23,15 @@ constexpr std::size_t kDestructorsPerTask = 128;
   record.for_each_slot([](Slot& slot) { slot.clear(); });
 }
 
-// Each end of a Scope wakes a collector that is waiting, even if it waits for another thread. So a
-// Scope that began during the present grace period serves a few destructors more.
+// In one of liburcu's grace periods, each end of a Scope wakes the collector, even if it waits for
+// another thread. So a Scope that began during the present grace period serves a few destructors
+// more.
 bool is_renewal_due(std::size_t destructors_run) {
   constexpr std::size_t kDestructorsPerRenewal = 16;
   // Relaxed: a request that is seen late only costs time.
   return renewal_requests.load(std::memory_order_relaxed) != 0 &&
          (destructors_run % kDestructorsPerRenewal == 0 ||
-          this_thread.mutator->scope_sequence.get() != grace_periods.sequence());
+          this_thread.mutator->scope_stamp.get() != grace_periods.sequence());
 }
 
 // For a catch block.

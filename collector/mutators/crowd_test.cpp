@@ -4,42 +4,21 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <thread>
 #include <vector>
 
 #include "collector/mutators/grace_periods.h"
 #include "collector/mutators/mutator.h"
-#include "collector/mutators/rcu.h"
 #include "collector/testing/heap_fixture.h"
 #include "collector/testing/steered_thread.h"
 
 namespace tandem::test {
 namespace {
 
-using detail::grace_periods;
-
 class ManyThreads : public HeapFixture {
  public:
   static constexpr std::size_t kCount = detail::GracePeriods::kCrowd;
 };
 INSTANTIATE_TEST_SUITE_P(On, ManyThreads, ::testing::Values(Mode::generational), mode_name);
-
-TEST_P(ManyThreads, AGracePeriodWaitsForAnOlderScopeAndNotForANewerOne) {
-  if (!detail::rcu::fence_all_threads()) GTEST_SKIP() << "there is no membarrier";
-  const Crowd crowd(kCount, {});
-  SteeredThread collector = steer_collection(heap);
-  std::optional<Scope> scope(std::in_place);
-  const std::uint64_t opened = grace_periods.sequence();
-  collector.head_for(Point::new_objects_live);
-  // Once as the grace period starts, and once after its fence.
-  wait_until([&] { return grace_periods.sequence() >= opened + 2; });
-  for (int turn = 0; turn < 100; ++turn) std::this_thread::yield();
-  EXPECT_FALSE(collector.has_arrived());
-  scope.emplace();
-  wait_until([&] { return collector.has_arrived(); });
-  scope.reset();
-}
 
 TEST_P(ManyThreads, NoStoreIsLostWhenTheyOutnumberTheStreams) {
   const Root<Nodes> shelf = make_rooted_array<Member<Node>>(kCount);

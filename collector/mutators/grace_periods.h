@@ -2,6 +2,12 @@
 
 // A grace period is the collector's only way to synchronise with mutators: it waits for the open
 // Scopes to end, and stops no thread. This also finds the Scopes that keep it waiting.
+//
+// It advances a sequence, and a thread that finds a new sequence as it enters a Scope copies that
+// to its stamp. This answer shows that the thread's earlier Scopes have ended. So a busy thread is
+// never interrupted. Nor is any on behalf of one that has not answered the last grace period, since
+// that one cannot enter without answering. Only for a thread that has just gone idle does it take
+// a membarrier call to tell that no Scope has opened unseen.
 
 #include <atomic>
 #include <cstddef>
@@ -10,36 +16,56 @@
 #include <string>
 #include <vector>
 
+#include "arch/cpu.h"
 #include "arch/linux/clock.h"
 #include "arch/linux/sanitizers.h"
-#include "collector/support/counter.h"
+#include "collector/mutators/scope_stamp.h"
+#include "collector/support/doorbell.h"
 
 namespace tandem::detail {
 
 class TracedSpan;
 struct Mutator;
 
+// A host that uses liburcu itself may count on Tandem to wait for its read sections too. That takes
+// one of liburcu's grace periods, which interrupts every running thread several times.
+enum class Readers : std::uint8_t { scopes, also_the_hosts };
+
 class GracePeriods {
  public:
   // liburcu follows a list through every thread's own memory, asleep or not, at two cache misses
-  // and 0.3 us a thread. From this many threads on, a grace period reads their stamps instead.
+  // and 0.3 us a thread. From this many threads on, only Scopes are waited for.
   static constexpr std::size_t kCrowd = 256;
 
   // Returns when every Scope that was open at the call has ended. One thread calls it at a time.
-  void wait();
+  void wait(Readers readers = Readers::scopes);
 
-  // For TSan, which cannot see liburcu's barriers. A Scope calls these just inside its read
-  // section.
+  // For a thread that has opened its stamp. Returns the answer, which was still the sequence after
+  // it had become visible. ScopeStamp::set_answer() has the reason for the order.
+  std::uint64_t answer(ScopeStamp& stamp) const {
+    for (;;) {
+      const std::uint64_t sequence = sequence_.load(std::memory_order_seq_cst);
+      if (sequence == stamp.answer()) return sequence;
+      stamp.set_answer(sequence);
+    }
+  }
+
+  // For a thread that has closed its stamp, and found it awaited.
+  void wake_collector() { bell_.ring(); }
+
+  // For TSan, which cannot see membarrier, nor into a library that was built without it. A Scope
+  // calls these just inside its read section.
   void note_scope_entry() const { sanitizer::acquire(&waiting_since_); }
   void note_scope_exit() const { sanitizer::release(&sequence_); }
 
   // The same, for what the calling thread has done before Scopes that open from now on.
   void note_publication() const { sanitizer::release(&waiting_since_); }
 
-  // What a Scope notes at its entry, in place of the time. It is never 0, and it grows at the start
-  // and the end of each grace period, and at each call of advance_sequence().
-  [[nodiscard]] std::uint64_t sequence() const { return sequence_.get() + 1; }
-  std::uint64_t advance_sequence() { return sequence_.add() + 1; }
+  // It is never 0, and it grows with each grace period, each change of phase and each other call of
+  // advance_sequence(). Relaxed: a thread that finds it changed goes on to answer().
+  [[nodiscard]] std::uint64_t sequence() const { return sequence_.load(std::memory_order_relaxed); }
+  // What the caller has done is published to the Scopes that answer with the new sequence.
+  std::uint64_t advance_sequence() { return sequence_.fetch_add(1, std::memory_order_seq_cst) + 1; }
 
   // When the present grace period began; Time::max() if there is none.
   [[nodiscard]] arch::Time waiting_since() const {
@@ -63,12 +89,15 @@ class GracePeriods {
   void note_only_holder();
 
   // Returns false if membarrier is refused.
-  bool watch_stamps();
+  bool await_answers(std::uint64_t asked);
+  void sleep_on(const Mutator& mutator, std::uint64_t asked, arch::Duration limit);
 
-  // Relaxed: reports need no order, and watch_stamps() has its fences.
-  Counter sequence_;
+  std::atomic<std::uint64_t> sequence_{1};
+  std::uint64_t last_asked_ = 1;  // the sequence of the last grace period
   std::atomic<arch::Time> waiting_since_{arch::Time::max()};
 
+  // Not in the cache line of the sequence, which every Scope reads.
+  alignas(arch::kCacheLineBytes) Doorbell bell_;
   std::mutex span_mutex_;       // no mutator takes it
   TracedSpan* span_ = nullptr;  // the present grace period's
 };

@@ -92,7 +92,7 @@ Mutator& attach_thread() {
       spare ? *spare : mutators.append(runs_destructors ? SideUse::essential : SideUse::work);
   Mutator& mutator = mutators[index];
   mutator.index = index;
-  mutator.usual_phase = Phase::none();
+  mutator.usual_sequence = 0;
   mutator.thread_id.set(static_cast<std::size_t>(arch::this_thread_id()));
   exit_hook.arm(&mutator);
   attached_threads.add();

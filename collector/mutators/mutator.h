@@ -57,8 +57,9 @@ struct CellCache {
 struct alignas(arch::kCacheLineBytes) Mutator {
   // The thread's own.
   Phase phase;               // as latched by its latest Scope
-  Phase usual_phase;         // the same, or none() if the next Scope must look closer even so
   StoreFilter store_filter;  // for that phase
+  // GracePeriods::sequence() as of that Scope, or 0 if the next must look closer even so.
+  std::uint64_t usual_sequence;
   Admission admission;
   std::uintptr_t buffer_cursor;  // as its latest Scope left it; 0 once it has changed buffers
   std::uintptr_t prefetched_until = 0;
@@ -73,7 +74,7 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   Sampler sampler;
 
   // The thread writes these; reports read them.
-  ScopeStamp scope_sequence;
+  ScopeStamp scope_stamp;
   Counter thread_id;
   Counter scope_file;  // the address of its name
   Counter scope_line;
@@ -97,7 +98,7 @@ inline constinit thread_local const void* object_in_destructor = nullptr;
 inline void catch_every_store() {
   this_thread.store_filter = {};
   this_thread.stores_are_usual = false;
-  this_thread.mutator->usual_phase = Phase::none();
+  this_thread.mutator->usual_sequence = 0;
 }
 
 const StableTable<Mutator>& all_mutators();

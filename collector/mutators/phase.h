@@ -82,9 +82,6 @@ class Phase {
     return phase;
   }
 
-  // One that the collector is never in.
-  static Phase none() { return Phase().closing(); }
-
   // As whole words, which GCC does not see for itself.
   bool operator==(const Phase& other) const {
     return std::bit_cast<std::uint64_t>(*this) == std::bit_cast<std::uint64_t>(other);
@@ -118,30 +115,22 @@ class PhaseWord {
   // Acquire, to see the Heap behind `idle` and the cleared marks behind `tracing`.
   [[nodiscard]] Phase load() const { return phase_.load(std::memory_order_acquire); }
 
-  // Release pairs with that. The grace period that follows supplies the store-load order.
   void advance(Phase::Step next) {
-    phase_.store(load().then(next), std::memory_order_release);
+    set(load().then(next));
     fire_probe(next);
   }
 
-  // Release as above.
-  void set_remembering(bool remembers) {
-    phase_.store(load().remembering(remembers), std::memory_order_release);
-  }
+  void set_remembering(bool remembers) { set(load().remembering(remembers)); }
+  void start_closing() { set(load().closing()); }
 
-  // Release as above.
-  void start_closing() { phase_.store(load().closing(), std::memory_order_release); }
+  // Makes later Scopes drop their threads' buffers.
+  void start_era() { set(load().in_next_era()); }
 
-  // Makes later Scopes drop their threads' buffers. Release as above.
-  void start_era() { phase_.store(load().in_next_era(), std::memory_order_release); }
-
-  // Release as above, both.
-  void start_turn() { phase_.store(load().in_next_turn(false), std::memory_order_release); }
-  void start_turn_with_other_log() {
-    phase_.store(load().in_next_turn(true), std::memory_order_release);
-  }
+  void start_turn() { set(load().in_next_turn(false)); }
+  void start_turn_with_other_log() { set(load().in_next_turn(true)); }
 
  private:
+  void set(Phase phase);
   static void fire_probe(Phase::Step step);
 
   std::atomic<Phase> phase_{Phase{}};

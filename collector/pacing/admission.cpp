@@ -55,7 +55,7 @@ std::uint64_t sleepers_in_grace_period() {
   std::uint64_t sleepers = 0;
   bool is_one_running = false;
   all_mutators().for_each([&](const Mutator& mutator) {
-    const std::uint64_t opened = mutator.scope_sequence.get();
+    const std::uint64_t opened = mutator.scope_stamp.get();
     if (opened == 0 || is_one_running) return;
     if (arch::is_asleep_on_lock(static_cast<arch::ThreadId>(mutator.thread_id.get()))) {
       sleepers += (sequence << 32) + mutator.thread_id.get();

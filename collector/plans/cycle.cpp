@@ -123,8 +123,9 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
 
   // 6. Turn the store barrier off. After the grace period, no thread has a pointer to anything that
   // was not reached, or the old address of anything that the last cycle moved.
+  // A destructor may free what the host's own readers use, so a full cycle waits for those too.
   current_phase.advance(Phase::Step::sweeping);
-  grace_periods.wait();
+  grace_periods.wait(is_full ? Readers::also_the_hosts : Readers::scopes);
   check_invariant(!marker.drain(), "trace-is-complete");
   parts.tracer.recollection().take_streams_back();
   for (Space* space : spaces) space->end_trace();

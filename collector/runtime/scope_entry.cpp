@@ -18,15 +18,26 @@
 namespace tandem::detail {
 namespace {
 
+// In this order, since a collector on the same core may run at once, and start its next grace
+// period.
+[[gnu::noinline]] void unlock_and_wake_collector() noexcept {
+  rcu::read_unlock();
+  grace_periods.wake_collector();
+}
+
 [[gnu::always_inline]] inline void leave_section(Mutator& mutator) {
-  mutator.scope_sequence.close();
   sanitizer::release(&mutator);
   grace_periods.note_scope_exit();
-  rcu::read_unlock();
+  mutator.scope_stamp.close();
+  if (mutator.scope_stamp.is_awaited()) [[unlikely]] {
+    unlock_and_wake_collector();
+  } else {
+    rcu::read_unlock();
+  }
 }
 
 [[gnu::always_inline]] inline void enter_section(Mutator& mutator) {
-  mutator.scope_sequence.open(grace_periods.sequence());
+  mutator.scope_stamp.open();
   rcu::read_lock();
 }
 
@@ -48,6 +59,7 @@ StoreFilter store_filter_for(Phase phase) {
 
 // In a section. If there is no Heap it leaves that and returns false, as do the functions below.
 bool try_latch_phase(Mutator& mutator) {
+  const std::uint64_t sequence = grace_periods.answer(mutator.scope_stamp);
   const Phase phase = current_phase.load();
   grace_periods.note_scope_entry();
   sanitizer::acquire(&mutator);  // its buffers may come from a thread that has exited
@@ -59,7 +71,7 @@ bool try_latch_phase(Mutator& mutator) {
     latch_phase(mutator, phase);
     mutator.store_filter = store_filter_for(phase);
   }
-  mutator.usual_phase = sanitizer::has_tsan() ? Phase::none() : phase;  // it must hear of each
+  mutator.usual_sequence = sanitizer::has_tsan() ? 0 : sequence;  // it must hear of each
   return true;
 }
 
@@ -172,7 +184,7 @@ void enter_scope(ScopeEntry entry) {
   }
   Mutator& mutator = *this_thread.mutator;
   enter_section(mutator, entry);
-  if (current_phase.load() == mutator.usual_phase && !needs_admission(mutator)) [[likely]] {
+  if (grace_periods.sequence() == mutator.usual_sequence && !needs_admission(mutator)) [[likely]] {
     begin_scope(mutator);
   } else {
     begin_unusual_scope(mutator);

@@ -19,8 +19,9 @@ namespace tandem::detail {
 template <class T>
 class StableTable {
  public:
-  // Acquire, to see the segments of the elements that it counts.
-  [[nodiscard]] std::uint32_t size() const { return size_.load(std::memory_order_acquire); }
+  // As an acquire, it sees the segments of the elements that it counts. It is seq_cst, as append()
+  // is, so that a grace period cannot overlook a new thread that has not seen it begin.
+  [[nodiscard]] std::uint32_t size() const { return size_.load(std::memory_order_seq_cst); }
 
   T& operator[](std::uint32_t index) const {
     const std::size_t segment = segment_of(index);
@@ -34,8 +35,8 @@ class StableTable {
       std::uint32_t index = size();
       do {
         ensure_segment(segment_of(index));
-        // Release publishes the segment to walkers; acquire as in size().
-      } while (!size_.compare_exchange_weak(index, index + 1, std::memory_order_acq_rel));
+        // It publishes the segment to walkers, and is seq_cst as in size().
+      } while (!size_.compare_exchange_weak(index, index + 1, std::memory_order_seq_cst));
       sanitizer::acquire(this);
       return index;
     });

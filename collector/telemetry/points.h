@@ -9,6 +9,8 @@
 namespace tandem::detail {
 
 enum class Point : std::uint8_t {
+  // The collector, in a grace period.
+  fencing_threads,  // membarrier is next
   // The collector, tracing.
   recording_on,      // and its grace period is over
   new_objects_live,  // likewise; no root has been read

@@ -17,32 +17,31 @@ namespace {
 
 TANDEM_SCENARIO_SUITE(HostRcu);
 
-// Inside a read section. Grace periods wait for it only if the thread is registered.
-void expect_to_hold_up_the_collector(Heap& heap, std::jthread& requester) {
-  const std::uint64_t cycles = heap.stats().cycles;
-  requester = std::jthread([&heap] { heap.collect(); });
-  EXPECT_TRUE(eventually([&] {
-    return heap.stats().cycles > cycles + 1 ||
-           detail::grace_periods.waiting_since() <
-               detail::arch::Clock::now() - std::chrono::milliseconds(1);
-  }));
-  EXPECT_LE(heap.stats().cycles, cycles + 1);
+bool has_a_grace_period_waited() {
+  return detail::grace_periods.waiting_since() <
+         detail::arch::Clock::now() - std::chrono::milliseconds(1);
 }
 
-void use_scope(Heap& heap) {
-  std::jthread requester;
-  const Scope scope;
-  Root<Link> root = make_chain(1, 10);
-  const Link* chain = root.exchange(nullptr);
-  expect_to_hold_up_the_collector(heap, requester);
-  EXPECT_TRUE(is_chain(chain, 1, 10));
-}
-
+// A full cycle waits for it only if the thread is registered.
 void use_read_section(Heap& heap) {
-  std::jthread requester;
+  std::atomic<bool> has_collected = false;
   urcu_memb_read_lock();
-  expect_to_hold_up_the_collector(heap, requester);
+  const std::jthread requester([&] {
+    heap.collect();
+    has_collected = true;
+  });
+  EXPECT_TRUE(eventually([&] { return has_collected || has_a_grace_period_waited(); }));
+  EXPECT_FALSE(has_collected);
   urcu_memb_read_unlock();
+}
+
+// Tandem waits for a Scope in any case, so it takes a read section to show the registration.
+void use_scope(Heap& heap) {
+  {
+    const Scope scope;
+    EXPECT_NE(urcu_memb_read_ongoing(), 0);
+  }
+  use_read_section(heap);
 }
 
 // Each letter is one step of a new thread:
@@ -100,6 +99,36 @@ TEST_P(HostRcu, ARegistrationLastsFromHeapToHeap) {
     }
     unregister_rcu_thread();
   }).join();
+}
+
+TEST_P(HostRcu, ADestructorWaitsForTheHostsReaders) {
+  static std::atomic<bool> is_reading;
+  static std::atomic<bool> was_destroyed_too_soon;
+  struct Owner {
+    Owner() = default;
+    Owner(const Owner&) = delete;
+    Owner& operator=(const Owner&) = delete;
+    ~Owner() { was_destroyed_too_soon = is_reading.load(); }
+  };
+  was_destroyed_too_soon = true;
+  Heap heap(options(16 * kMiB));
+  Root<Owner> root;
+  {
+    const Scope scope;
+    root = make<Owner>();
+  }
+  std::jthread([&] {
+    urcu_memb_register_thread();  // it never touches Tandem's heap
+    urcu_memb_read_lock();
+    is_reading = true;
+    std::jthread([&] { root.reset(); }).join();
+    const std::jthread requester([&] { heap.collect(); });
+    EXPECT_TRUE(eventually(has_a_grace_period_waited));
+    is_reading = false;
+    urcu_memb_read_unlock();
+    urcu_memb_unregister_thread();
+  }).join();
+  EXPECT_TRUE(eventually([] { return !was_destroyed_too_soon; }));
 }
 
 TEST_P(HostRcu, TheHostsGracePeriodsAndCallbacksRunBesideCycles) {
