@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "arch/linux/thread.h"
 #include "collector/mutators/activity.h"
 #include "collector/mutators/grace_periods.h"
 #include "collector/pacing/external_memory.h"
 #include "collector/workers/cpu_budget.h"
+#include "collector/workers/placement.h"
 
 namespace tandem::detail {
 namespace {
@@ -13,6 +15,12 @@ namespace {
 std::optional<arch::Duration> admission_bound(const Options& options) {
   if (options.max_admission_wait == Options{}.max_admission_wait) return std::nullopt;
   return options.max_admission_wait;
+}
+
+bool would_commit_delay_collector() {
+  const arch::CpuSet* allowed = arch::allowed_cpus();
+  return allowed != nullptr && count_spare_cpus(*allowed) < 2 &&
+         grace_periods.waiting_since() == arch::Time::max();
 }
 
 }  // namespace
@@ -182,7 +190,8 @@ Pacer::Sample Governor::sample() {
           .destructors_due = destructors_run + finalizers_.pending(),
           .destructors_run = destructors_run,
           .collector_progress = progress,
-          .is_active = program_activity.was_seen()};
+          .is_active = program_activity.was_seen(),
+          .would_commit_delay_collector = would_commit_delay_collector()};
 }
 
 void Governor::publish() {

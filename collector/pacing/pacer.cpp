@@ -301,6 +301,15 @@ bool Pacer::is_short_cycle_at_hand(std::size_t trigger_bytes) const {
           has_just_passed(nursery_->trigger_bytes));
 }
 
+// Whether the heap has far outgrown what was planned for the running cycle. Live data seldom
+// doubles in that time, so the rest is garbage. Where that has destructors, the next cycle takes
+// the longer for it, and a pager that went on taking half of the core would keep the collector from
+// catching up.
+bool Pacer::is_collector_falling_behind() const {
+  return running_ && now_.would_commit_delay_collector &&
+         now_.used_bytes > (2 * last_.live_bytes) + allowance(last_.live_bytes);
+}
+
 Pacer::Decisions Pacer::decide() const {
   Decisions next{.terms = terms(), .bytes_per_second = whole(mean_bytes_per_second_)};
   const std::size_t wanted = wanted_garbage();
@@ -323,7 +332,8 @@ Pacer::Decisions Pacer::decide() const {
   next.ready_floor =
       std::min({std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte),
                 std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
-  next.pager_stands_back = is_short_cycle_at_hand(next.trigger_bytes);
+  next.pager_stands_back =
+      is_short_cycle_at_hand(next.trigger_bytes) || is_collector_falling_behind();
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway();
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),

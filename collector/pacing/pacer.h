@@ -37,6 +37,8 @@ class Pacer {
     // It changes when the collector makes progress, and is empty if nobody waits for that.
     std::optional<arch::Duration> collector_progress = std::nullopt;
     bool is_active = false;  // the program may have dropped something since the last cycle began
+    // The pager has no core of its own, and the collector is not waiting for a grace period.
+    bool would_commit_delay_collector = false;
   };
 
   struct Cycle {
@@ -119,6 +121,7 @@ class Pacer {
   [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;
   [[nodiscard]] bool has_loose_ends() const;
   [[nodiscard]] bool is_short_cycle_at_hand(std::size_t trigger_bytes) const;
+  [[nodiscard]] bool is_collector_falling_behind() const;
 
   Settings settings_;
   Sample now_;

@@ -213,6 +213,37 @@ TEST_P(Simulation, ASlowPagerDoesNotSwellASmallHeapByHoldingUpItsCycles) {
   EXPECT_LT(service.committed_bytes, 14e6);
 }
 
+// The collector needs half of its core, and the pager would need more if the heap kept growing.
+constexpr Load kNewProgramWithDestructors{.capacity = 10e9,
+                                          .live = 20e6,
+                                          .rate = 450e6,
+                                          .destructor_share = 1,
+                                          .cycle_time = Seconds(0.015),
+                                          .commit_time = Seconds(0.003),
+                                          .time_to_order_byte = Seconds(1.1e-9),
+                                          .has_had_cycle = false};
+
+TEST_P(Simulation, ASlowPagerDoesNotKeepTheCollectorFromCatchingUp) {
+  SimulatedService service(kNewProgramWithDestructors, GetParam());
+  service.run(3);
+  EXPECT_LT(service.committed_bytes, 200e6);
+}
+
+TEST_P(Simulation, ThePagerKeepsUpWithALongScopeAndWithLiveDataThatGrows) {
+  Load stuck = kNewProgramWithDestructors;
+  stuck.is_collector_stuck = true;
+  Load growing = kNewProgramWithDestructors;
+  growing.kept_share = 1;
+  for (const Load& load : {stuck, growing}) {
+    SimulatedService service(load, GetParam());
+    service.run(0.3);
+    for (int step = 0; step < 200; ++step) {
+      service.run(0.005);
+      ASSERT_FALSE(service.decisions.pager_stands_back);
+    }
+  }
+}
+
 TEST_P(Simulation, ThePagerDoesNotStandBackForLongCyclesOrForOnesThatAreStuck) {
   SimulatedService slow({.rate = kFlatOut}, GetParam());
   slow.run(1);

@@ -59,6 +59,7 @@ class SimulatedService {
     bool do_destructors_free = true;  // anything that the threads can use
     unsigned kinds = 0;               // of object, each of which takes whole regions for itself
     Seconds commit_time{};            // of a huge page, on the collector's core; 0 means no pager
+    Seconds time_to_order_byte{};     // which the dead that have destructors add to a cycle
     bool has_had_cycle = true;        // or else the Heap is new
   };
 
@@ -294,7 +295,8 @@ class SimulatedService {
     condemned_ = std::exchange(garbage_, 0);
     // As GenerationalPlan does. A nested cycle puts off the end of the marking.
     schedule_young_cycle(young_due_.has_value(), 0, allocated_);
-    const Seconds time = load.cycle_time * uniform(0.9, 1.1);
+    const Seconds time = (load.cycle_time * uniform(0.9, 1.1)) +
+                         (load.time_to_order_byte * condemned_ * load.destructor_share);
     marking_began_ = now_;
     marking_ends_ = now_ + duration(time * kMarkingShare);
     mark([this, time, live = load.live, destroyed = destroyed_] {
@@ -404,6 +406,7 @@ class SimulatedService {
     if (decisions.pager_stands_back) return;
     committed_bytes += detail::arch::kHugePageBytes;
     commit_ends_ = now_ + duration(load.commit_time);
+    if (now_ < marking_ends_) marking_ends_ += duration(load.commit_time);
   }
 
   void observe() {
@@ -445,7 +448,9 @@ class SimulatedService {
             .destructors_due = whole(destructors_run_) + whole(dying_ / kObjectBytes),
             .destructors_run = whole(destructors_run_),
             .collector_progress = progress_,
-            .is_active = is_active_};
+            .is_active = is_active_,
+            .would_commit_delay_collector =
+                load.commit_time != Seconds::zero() && !load.is_collector_stuck};
   }
 
   [[nodiscard]] detail::WaitingLine::Evidence evidence() const {
