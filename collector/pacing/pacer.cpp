@@ -332,12 +332,13 @@ Pacer::Decisions Pacer::decide() const {
   next.ready_floor =
       std::min({std::clamp(growth, 4 * kMegabyte, 64 * kMegabyte),
                 std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
-  next.pager_stands_back =
-      is_short_cycle_at_hand(next.trigger_bytes) || is_collector_falling_behind();
+  next.pager_stands_back = is_short_cycle_at_hand(next.trigger_bytes);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
   const std::size_t peak = retained_bytes_ + (2 * budget) + runway();
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),
                                                    allocated_in(kKeepAhead));
+  // This lasts for up to a whole cycle, so threads must not keep waking the pager meanwhile.
+  if (is_collector_falling_behind()) next.ready_floor = 0;
 
   // The inequality of docs/sizing.md. Garbage stays for two cycles, and for two more if it waits
   // for its destructor.

@@ -63,7 +63,7 @@ class Pacer {
     std::size_t external_trigger_bytes = 0;
     std::size_t external_limit_bytes = 0;  // threads that take Externals past this wait
     Ledger::Terms terms;
-    // Free memory is committed up to the floor and released down to the ceiling.
+    // Free memory is committed up to the floor, which may be 0, and released down to the ceiling.
     std::size_t ready_floor = 0;
     std::size_t ready_ceiling = 0;
     bool pager_stands_back = false;  // it commits nothing just now, whatever the floor

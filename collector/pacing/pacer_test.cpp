@@ -227,6 +227,7 @@ TEST_P(Simulation, ASlowPagerDoesNotKeepTheCollectorFromCatchingUp) {
   SimulatedService service(kNewProgramWithDestructors, GetParam());
   service.run(3);
   EXPECT_LT(service.committed_bytes, 200e6);
+  EXPECT_LT(service.idle_pager_wakes, 50U);
 }
 
 TEST_P(Simulation, ThePagerKeepsUpWithALongScopeAndWithLiveDataThatGrows) {
@@ -239,7 +240,7 @@ TEST_P(Simulation, ThePagerKeepsUpWithALongScopeAndWithLiveDataThatGrows) {
     service.run(0.3);
     for (int step = 0; step < 200; ++step) {
       service.run(0.005);
-      ASSERT_FALSE(service.decisions.pager_stands_back);
+      ASSERT_GT(service.decisions.ready_floor, 0U);
     }
   }
 }

@@ -141,8 +141,9 @@ class SimulatedService {
 
   Load load;
   detail::Pacer::Decisions decisions;
-  double committed_bytes = 0;       // if there is a pager, which releases nothing here
-  std::size_t tolerated_waste = 0;  // by the last sweep
+  double committed_bytes = 0;        // if there is a pager, which releases nothing here
+  std::size_t idle_pager_wakes = 0;  // a thread has rung for it, and it has committed nothing
+  std::size_t tolerated_waste = 0;   // by the last sweep
 
  private:
   struct Thread {
@@ -403,7 +404,10 @@ class SimulatedService {
     const double ready = committed_bytes - used_bytes();
     if (now_ <= commit_ends_ || 2 * whole(ready) >= decisions.ready_floor) return;
     observe();
-    if (decisions.pager_stands_back) return;
+    if (decisions.pager_stands_back || decisions.ready_floor == 0) {
+      ++idle_pager_wakes;
+      return;
+    }
     committed_bytes += detail::arch::kHugePageBytes;
     commit_ends_ = now_ + duration(load.commit_time);
     if (now_ < marking_ends_) marking_ends_ += duration(load.commit_time);
