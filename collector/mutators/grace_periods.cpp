@@ -1,6 +1,5 @@
 #include "collector/mutators/grace_periods.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "arch/linux/loader.h"
@@ -16,7 +15,6 @@ namespace {
 
 // A busy thread answers within this time, which is about what a sleep or a fence would cost.
 constexpr std::chrono::microseconds kLongestSpin{2};
-constexpr std::chrono::milliseconds kShortestSleepLimit{1};
 
 }  // namespace
 
@@ -25,7 +23,7 @@ constinit std::atomic<std::uint32_t> renewal_requests{0};
 
 void GracePeriods::wait(Readers readers) {
   TimedWait timed(Wait::grace_period);
-  // Relaxed: it is for reports.
+  // Relaxed: other threads use it only for reports and as a hint.
   waiting_since_.store(arch::Clock::now(), std::memory_order_relaxed);
   note_publication();
   const std::uint64_t asked = advance_sequence();
@@ -62,7 +60,7 @@ bool GracePeriods::await_answers(std::uint64_t asked) {
       if (waited < kLongestSpin) {
         arch::spin_hint();
       } else if (is_open) {
-        sleep_on(mutator, asked, std::max<arch::Duration>(waited, kShortestSleepLimit));
+        sleep_on(mutator, asked, sleep_limit(waited));
       } else {
         reach(Point::fencing_threads);
         has_fenced = rcu::fence_all_threads();

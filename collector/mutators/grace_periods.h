@@ -9,7 +9,9 @@
 // that one cannot enter without answering. Only for a thread that has just gone idle does it take
 // a membarrier call to tell that no Scope has opened unseen.
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -38,6 +40,7 @@ class GracePeriods {
   static constexpr std::size_t kCrowd = 256;
 
   // Returns when every Scope that was open at the call has ended. One thread calls it at a time.
+  // Where membarrier is refused, it may wait for the host's read sections unasked.
   void wait(Readers readers = Readers::scopes);
 
   // For a thread that has opened its stamp. Returns the answer, which was still the sequence after
@@ -50,8 +53,15 @@ class GracePeriods {
     }
   }
 
-  // For a thread that has closed its stamp, and found it awaited.
-  void wake_collector() { bell_.ring(); }
+  // A thread rings it if it finds its stamp awaited after closing it.
+  Doorbell& bell() { return bell_; }
+
+  // A Scope can end just too soon to see that it is awaited, and an answer rings no bell. So the
+  // collector looks again after this long, which is the most that such a miss can cost.
+  static constexpr arch::Duration sleep_limit(arch::Duration waited) {
+    return std::clamp<arch::Duration>(waited, std::chrono::milliseconds(1),
+                                      std::chrono::milliseconds(10));
+  }
 
   // For TSan, which cannot see membarrier, nor into a library that was built without it. A Scope
   // calls these just inside its read section.

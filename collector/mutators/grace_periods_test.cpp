@@ -3,8 +3,8 @@
 
 #include "collector/mutators/grace_periods.h"
 
+#include <chrono>
 #include <optional>
-#include <thread>
 
 #include "collector/mutators/mutator.h"
 #include "collector/mutators/rcu.h"
@@ -14,6 +14,8 @@
 
 namespace tandem::test {
 namespace {
+
+using namespace std::chrono_literals;
 
 class GracePeriod : public HeapFixture {
  protected:
@@ -70,6 +72,46 @@ TEST_P(GracePeriod, InterruptsNobodyForAThreadThatAnswers) {
   detail::grace_periods.answer(detail::this_thread.mutator->scope_stamp);
   wait_until([&] { return collector.has_arrived() || fence.was_hit(); });
   EXPECT_FALSE(fence.was_hit());
+}
+
+// The test listens in the parked collector's place, with no time limit to hide a missing ring.
+TEST_P(GracePeriod, IsWokenByTheEndOfTheScopeThatItAwaits) {
+  const SteeredThread collector = steer_collection(heap);
+  detail::Doorbell& bell = detail::grace_periods.bell();
+  bell.wait(0s);
+  in_scope([] { detail::this_thread.mutator->scope_stamp.set_awaited(true); });
+  bell.wait();
+  detail::this_thread.mutator->scope_stamp.set_awaited(false);
+}
+
+TEST_P(GracePeriod, LosesLittleByAMissedWakeUpHoweverLongItHasWaited) {
+  for (detail::arch::Duration waited = 2us; waited < 24h; waited *= 2) {
+    EXPECT_GE(detail::GracePeriods::sleep_limit(waited), 1ms);
+    EXPECT_LE(detail::GracePeriods::sleep_limit(waited), 10ms);
+  }
+}
+
+TEST_P(GracePeriod, WaitsForTheHostsReadersOnlyAtTheEndOfATrace) {
+  in_scope([] {});
+  SteeredThread collector = steer_collection(heap);
+  detail::rcu::read_lock();
+  collector.run_to(Point::weak_cleared);
+  collector.head_for(Point::trace_over);
+  wait_until([&] {
+    return collector.has_arrived() ||
+           detail::grace_periods.waiting_since() < detail::arch::Clock::now() - 10ms;
+  });
+  EXPECT_FALSE(collector.has_arrived());
+  detail::rcu::read_unlock();
+}
+
+TEST_P(GracePeriod, DoesNotWaitForTheHostsReadersInACrowd) {
+  in_scope([] {});
+  const Crowd crowd(detail::GracePeriods::kCrowd, {});
+  SteeredThread collector = steer_collection(heap);
+  detail::rcu::read_lock();
+  EXPECT_EQ(collector.run_to_first_of({Point::cycle_over}), Point::cycle_over);
+  detail::rcu::read_unlock();
 }
 
 }  // namespace

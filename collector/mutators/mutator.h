@@ -73,7 +73,7 @@ struct alignas(arch::kCacheLineBytes) Mutator {
   std::size_t slot_entries_taken;  // for slot streams, in this era
   Sampler sampler;
 
-  // The thread writes these; reports read them.
+  // The thread writes these, for grace periods and reports to read.
   ScopeStamp scope_stamp;
   Counter thread_id;
   Counter scope_file;  // the address of its name

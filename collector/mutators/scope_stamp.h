@@ -33,7 +33,8 @@ class ScopeStamp {
   // Acquire pairs with close().
   [[nodiscard]] bool is_open() const { return is_open_.load(std::memory_order_acquire); }
 
-  // The answer of the Scope that is open, or 0 if there is none.
+  // The answer of the Scope that is open, or 0 if there is none. For the first few instructions of
+  // a Scope it is still the answer of the one before.
   [[nodiscard]] std::uint64_t get() const { return is_open() ? answer() : 0; }
 
   [[nodiscard]] bool is_open_since_before(std::uint64_t sequence) const {

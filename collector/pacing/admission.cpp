@@ -48,7 +48,7 @@ bool sleep_until_woken(Waiter& waiter, arch::Time deadline) {
 }
 
 // See WaitingLine::let_one_through(). A Scope that is older than the grace period and still running
-// would hold it up anyway. liburcu may wait for newer ones too.
+// would hold it up anyway. One that uses liburcu may wait for newer Scopes too.
 std::uint64_t sleepers_in_grace_period() {
   if (grace_periods.waiting_since() == arch::Time::max()) return 0;
   const std::uint64_t sequence = grace_periods.sequence();

@@ -170,8 +170,8 @@ Governor::Advice Governor::tick() {
 }
 
 Pacer::Sample Governor::sample() {
-  // liburcu wakes the collector whenever any Scope ends, so in a grace period its CPU time shows
-  // nothing. Progress is then the end of that grace period.
+  // The collector wakes again and again in a grace period, so its CPU time shows nothing. Progress
+  // is then the end of that grace period.
   std::optional<arch::Duration> progress;
   if (collector_clock_ && (admission.has_waiters() || decisions_.is_collector_stalled)) {
     const arch::Time since = grace_periods.waiting_since();

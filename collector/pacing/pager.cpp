@@ -86,7 +86,8 @@ void Pager::report_refusals() {
   }
 }
 
-// liburcu may also wait for a Scope that opened after the grace period began, so the watch goes on.
+// A grace period that uses liburcu may also wait for a Scope that opened after it began, so the
+// watch goes on.
 void Pager::report_slow_scopes() {
   const arch::Time start = grace_periods.waiting_since();
   const arch::Time now = arch::Clock::now();

@@ -22,7 +22,7 @@ namespace {
 // period.
 [[gnu::noinline]] void unlock_and_wake_collector() noexcept {
   rcu::read_unlock();
-  grace_periods.wake_collector();
+  grace_periods.bell().ring();
 }
 
 [[gnu::always_inline]] inline void leave_section(Mutator& mutator) {
