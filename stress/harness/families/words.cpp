@@ -18,6 +18,11 @@ void expect_word(std::uint64_t found, std::uint32_t value) {
   expect_equal("an element of an array", found, word_for(value));
 }
 
+bool is_moving(const Array<std::uint64_t>& array) {
+  return detail::header_of(&array).peek().is_large_array() &&
+         detail::head_of(&array).forwarding.load().is_tagged();
+}
+
 class Words final : public Family {
  public:
   Words() {
@@ -30,9 +35,24 @@ class Words final : public Family {
   using Shared = SharedArray<std::uint64_t>;
 
   bool step(Worker& worker) override {
+    if (worker.random.one_in(8)) flood_moving_arrays(worker);
     Shared& shared = worker.random.among(arrays_);
     const std::size_t index = worker.random.below(shared.cells.size());
     if (worker.random.one_in(24)) return use_view(worker, shared, index);
+    return write_one(worker, shared, index);
+  }
+
+  // A copy is short, so single writes would seldom fill its history stream.
+  void flood_moving_arrays(Worker& worker) {
+    for (Shared& shared : arrays_) {
+      if (!is_moving(*shared.root)) continue;
+      for (std::size_t left = worker.random.below(128); left != 0; --left) {
+        write_one(worker, shared, worker.random.below(shared.cells.size()));
+      }
+    }
+  }
+
+  static bool write_one(Worker& worker, Shared& shared, std::size_t index) {
     Cell::Claim claim(shared.cells[index]);
     if (!claim) return false;
     const std::uint32_t value = worker.random.next32();
