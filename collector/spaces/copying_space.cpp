@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "arch/cpu.h"
+#include "collector/support/invariant.h"
 #include "collector/telemetry/points.h"
 
 namespace tandem::detail {
@@ -204,6 +205,8 @@ void CopyingSpace::walk_new_objects(const Region& region) {
     for (std::size_t at = row.first, count = 0; at < row.end(); at += count) {
       const Header header = header_of(pointer_at<void>(address_in(region, at))).peek();
       count = header.is_filler() ? header.length() : header.cell_bytes() / kGranuleBytes;
+      check_invariant(count != 0 && at + count <= kGranulesPerRegion, "buffers-can-be-walked",
+                      "a header was overwritten, perhaps from past the end of the object before");
       known.remove_starts({at + 1, count - 1});
     }
   }

@@ -228,6 +228,17 @@ TEST_F(Holes, LeadAWordToEachObjectThatIsKnownAndToNoOther) {
   }
 }
 
+TEST_F(Holes, ReportAnOverwrittenHeaderThatWouldStopAWalkOrLeadItAstray) {
+  Object* first = allocate(64);
+  Object* second = allocate(64);
+  begin_trace();
+  for (const std::size_t bytes : {std::size_t{0}, kRegionBytes}) {
+    write_header(second, Header::filler(bytes));
+    EXPECT_DEATH(Space::object_around(pool.table(), address_of(first)),
+                 "invariant buffers-can-be-walked");
+  }
+}
+
 TEST_F(Holes, SpareARegionOnlyWhileItsSurvivorsDieAndWithinALimit) {
   std::size_t most_spared = SIZE_MAX;
   const auto is_moved_after = [&](auto survives) {

@@ -71,7 +71,7 @@ class Header {
   static Header forwarding_to(Object* copy) { return Header(address_of(copy) | kForwarded); }
 
   // The objects of a buffer can be walked from its start, because a filler, which has no type,
-  // stands for each gap. One of 0 bytes stands at the end.
+  // stands for each gap, and for the unused end. One of 0 bytes marks an unused fixed cell.
   static Header filler(std::size_t bytes) {
     return Header((bytes / kGranuleBytes) << kLengthShift);
   }
