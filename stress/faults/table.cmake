@@ -63,12 +63,12 @@ plant(family_split_among_executors lifetime/dying_batch.h
 plant(executor_ignored lifetime/finalizers.cpp
       "destination_of(batch).post" "OLD && !PLANTED" --only owners)
 
-# The rewind goes back to where the last one ended.
+# The rewind goes back to where the last one ended. A map that it poisoned could be probed for ever.
 plant(floor_not_raised runtime/scope_entry.cpp
       "void rewind(const RegionPool& pool, bool keeps_poison) {"
       "OLD static thread_local ThreadState last;
        if (PLANTED && last.limit == this_thread.limit) this_thread.floor = last.floor;
-       last = this_thread;")
+       last = this_thread;" --only rewind)
 
 # Moving small objects.
 plant(no_grace_period_after_arming evacuate/evacuator.cpp
@@ -159,8 +159,9 @@ plant(shared_objects_not_scanned trace/mark_worker.cpp
       "for (Object* object : objects)" "if (!PLANTED) OLD" --workers 3)
 plant(live_bytes_not_settled trace/mark_worker.cpp
       "std::ranges::for_each(tallies_, settle);" "if (!PLANTED) OLD" --workers 3)
+# This one overwrites objects at random, which could send a map or a walk round in circles.
 plant(workers_share_a_to_space evacuate/evacuator.cpp
-      "to_spaces_[worker]" "to_spaces_[PLANTED ? 0 : worker]" --workers 3)
+      "to_spaces_[worker]" "to_spaces_[PLANTED ? 0 : worker]" --workers 3 --only members)
 
 # Moving large bodies.
 plant(no_grace_period_after_tagging checkpoint/body_mover.cpp
@@ -197,4 +198,7 @@ plant(writer_waits_for_writer checkpoint/writer.cpp
 substitute(support/invariant.h "if (!holds)" "if (!holds && stress::selected_fault().empty())")
 substitute(plans/cycle.cpp "check_invariant(!marker.drain()"
            "check_invariant(!stress::selected_fault().empty() || !marker.drain()")
+# A walk that has met an overwritten header would spin, and nothing more could be found.
+substitute(spaces/copying_space.cpp "check_invariant(count != 0"
+           "if (count == 0) __builtin_trap(); check_invariant(count != 0")
 substitute(plans/cycle.cpp "if (is_stressed())" "if (is_stressed() && stress::selected_fault().empty())")
