@@ -187,13 +187,14 @@ void AdmissionControl::serve() {
   wake_released(verdicts.released);
 }
 
-void AdmissionControl::serve_lock_holders() {
+bool AdmissionControl::serve_lock_holders() {
   const std::uint64_t sleepers = sleepers_in_grace_period();
   std::unique_lock lock(line_mutex);
   Waiter* released = line_.let_one_through(sleepers, arch::Clock::now());
   note_ends(released);
   lock.unlock();
   wake_released(released);
+  return released != nullptr;
 }
 
 void AdmissionControl::close() {

@@ -25,6 +25,7 @@
 
 namespace tandem::test::guarantee_test {
 
+namespace arch = detail::arch;
 using detail::WaitCause;
 using detail::WaitEnd;
 
@@ -176,8 +177,10 @@ TEST_P(Waits, SoftReferencesGoBeforeAReserveOrALongScopeFails) {
   EXPECT_EQ(heap.stats().allocation_failures, 0U);
 }
 
-// With this patience, only evidence of the lock can end the wait.
-TEST_P(Waits, AThreadThatHoldsALockWhichAScopeNeedsGetsThrough) {
+// With this patience, only evidence of the lock can end the wait. The pager counts CPU time as it
+// stays awake after a pass, so no load on the machine can make that less.
+TEST_P(Waits, AThreadThatHoldsALockWhichAScopeNeedsGetsThroughWhileThePagerStaysAwake) {
+  constexpr std::size_t kPasses = 8;
   Options patient = options(8 * kMiB);
   patient.max_admission_wait = std::chrono::hours(24);
   const Heap heap(patient);
@@ -193,6 +196,13 @@ TEST_P(Waits, AThreadThatHoldsALockWhichAScopeNeedsGetsThrough) {
   in_scope(take_everything);
   in_scope([] {});
   EXPECT_EQ(counters().wait_ends.of(WaitEnd::lock), 1U);
+
+  const arch::Duration all_before = arch::cpu_time(CLOCK_PROCESS_CPUTIME_ID);
+  const arch::Duration own_before = arch::thread_cpu_time();
+  while (counters().wait_ends.of(WaitEnd::lock) <= kPasses) in_scope(take_everything);
+  const arch::Duration own = arch::thread_cpu_time() - own_before;
+  const arch::Duration all = arch::cpu_time(CLOCK_PROCESS_CPUTIME_ID) - all_before;
+  EXPECT_GE(all - own, kPasses * std::chrono::microseconds(400));
   lock.unlock();
   sleeper.join();
 }

@@ -19,6 +19,16 @@ constexpr auto kLongestAbsence = 4 * kTick;
 
 constexpr std::chrono::microseconds kTickForWaiters{500};
 
+// A thread that was let through may take its lock again at once, and be back in line within 20 us.
+// A sleeper that is woken on an idle core comes too late for that, time after time. One that finds
+// no idle core displaces a running thread, and so gets the lock. The pager therefore spends this
+// tick awake.
+void occupy_core_for_a_tick() {
+  const arch::Duration end = arch::thread_cpu_time() + kTickForWaiters;
+  while (arch::thread_cpu_time() < end) {
+  }
+}
+
 }  // namespace
 
 Pager::Pager(RegionPool& pool, Governor& governor, const Reporter& reporter,
@@ -47,6 +57,7 @@ void Pager::run() {
       aged_at = now;
     }
     const Governor::Advice advice = governor_.tick();
+    if (advice.has_given_pass) occupy_core_for_a_tick();
     try {
       report_slow_scopes();
       report_refusals();
