@@ -136,6 +136,7 @@ void AdmissionControl::wait(Waiter& waiter) {
   const arch::Time start = arch::Clock::now();
   const arch::Time deadline =
       start + std::min(open_control->bound_of(waiter), arch::Time::max() - start);
+  waiter.deadline = deadline;
   const char* cause = WaitCauses::literal_of(waiter.cause);
   lock.unlock();
 
@@ -187,14 +188,16 @@ void AdmissionControl::serve() {
   wake_released(verdicts.released);
 }
 
-bool AdmissionControl::serve_lock_holders() {
+arch::Duration AdmissionControl::serve_lock_holders() {
   const std::uint64_t sleepers = sleepers_in_grace_period();
   std::unique_lock lock(line_mutex);
-  Waiter* released = line_.let_one_through(sleepers, arch::Clock::now());
+  const arch::Time now = arch::Clock::now();
+  Waiter* released = line_.let_one_through(sleepers, now);
+  const arch::Time next = released != nullptr ? now : std::max(now, line_.first_deadline());
   note_ends(released);
   lock.unlock();
   wake_released(released);
-  return released != nullptr;
+  return sleepers == 0 || next == arch::Time::max() ? arch::Duration::max() : next - now;
 }
 
 void AdmissionControl::close() {

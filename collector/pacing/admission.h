@@ -58,8 +58,8 @@ class AdmissionControl {
   void note_decisions(const Pacer::Decisions& decisions);
   void serve();
   // Lets a thread through if that may free a lock which is holding up the collector. Returns
-  // whether it did.
-  bool serve_lock_holders();
+  // how soon such a thread goes on, by that or by its own bound; Duration::max() if none will.
+  arch::Duration serve_lock_holders();
   [[nodiscard]] bool has_waiters() const { return has_waiters_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool wants_compaction() const {
     return wants_compaction_.load(std::memory_order_relaxed);

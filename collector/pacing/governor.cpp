@@ -163,7 +163,7 @@ Governor::Advice Governor::tick() {
   }
   if (admission.has_waiters()) {
     admission.serve();
-    advice.has_given_pass = admission.serve_lock_holders();
+    advice.lock_holder_leaves_in = admission.serve_lock_holders();
     advice.has_waiters = true;
   }
   return advice;

@@ -24,9 +24,10 @@ class Governor {
   struct Advice {
     std::size_t ready_floor;
     std::size_t ready_ceiling;
-    bool is_idle;                 // nothing will change until the program does something
-    bool has_waiters;             // they need a tick every millisecond or so
-    bool has_given_pass = false;  // a waiter has just been let through, to let go of a lock
+    bool is_idle;      // nothing will change until the program does something
+    bool has_waiters;  // they need a tick every millisecond or so
+    // How soon a waiter goes on that may hold a lock for which Scopes are asleep.
+    arch::Duration lock_holder_leaves_in = arch::Duration::max();
   };
 
   Governor(const Options& options, RegionPool& pool, const Finalizers& finalizers,

@@ -19,12 +19,13 @@ constexpr auto kLongestAbsence = 4 * kTick;
 
 constexpr std::chrono::microseconds kTickForWaiters{500};
 
-// A thread that was let through may take its lock again at once, and be back in line within 20 us.
+// A thread that leaves the line may take its lock again at once, and be back in line within 20 us.
 // A sleeper that is woken on an idle core comes too late for that, time after time. One that finds
-// no idle core displaces a running thread, and so gets the lock. The pager therefore spends this
-// tick awake.
-void occupy_core_for_a_tick() {
-  const arch::Duration end = arch::thread_cpu_time() + kTickForWaiters;
+// no idle core displaces a running thread, and so gets the lock. The pager therefore stays awake
+// until a tick after the thread has left, unless there is time to sleep for a tick first.
+void occupy_core_for_lock_holder(arch::Duration leaves_in) {
+  if (leaves_in > 3 * kTickForWaiters / 2) return;
+  const arch::Duration end = arch::thread_cpu_time() + leaves_in + kTickForWaiters;
   while (arch::thread_cpu_time() < end) {
   }
 }
@@ -57,7 +58,7 @@ void Pager::run() {
       aged_at = now;
     }
     const Governor::Advice advice = governor_.tick();
-    if (advice.has_given_pass) occupy_core_for_a_tick();
+    occupy_core_for_lock_holder(advice.lock_holder_leaves_in);
     try {
       report_slow_scopes();
       report_refusals();

@@ -26,7 +26,8 @@ struct Waiter {
   Account& account;
   Ledger::Request request;
   WaitCause cause;
-  arch::Time turn;             // of the pace
+  arch::Time turn;                          // of the pace
+  arch::Time deadline = arch::Time::max();  // when it will leave, whatever the verdict
   bool needs_cycle = false;    // it fitted by the ledger's figures, and failed all the same
   bool owes_external = false;  // it has added to the bytes outside the heap
   bool has_slept_in_scope = false;
@@ -72,6 +73,9 @@ class WaitingLine {
                  std::optional<Waiter>& waiter) const;
 
   [[nodiscard]] bool is_empty() const { return first_ == nullptr; }
+  [[nodiscard]] arch::Time first_deadline() const {
+    return is_empty() ? arch::Time::max() : first_->deadline;
+  }
 
   void join(Waiter& waiter, const Evidence& evidence);
   void leave(Waiter& waiter, WaitEnd end);
