@@ -104,14 +104,13 @@ bool set_access(Bytes range, Access access) {
   }
 }
 
-// The advice lasts only for the faults. The huge pages stay, the mapping merges back into one, and
-// khugepaged does not refill parts that are released later.
-void commit_huge_pages(Bytes range) {
+Bytes ask_for_huge_pages(Bytes range) {
   const Bytes huge = aligned_part(range, kHugePageBytes);
   advise(huge, MADV_HUGEPAGE);
-  commit_pages(range);
-  advise(huge, MADV_NOHUGEPAGE);
+  return huge;
 }
+
+void refuse_huge_pages(Bytes range) { advise(range, MADV_NOHUGEPAGE); }
 
 int lock_pages(Bytes range) {
   const int users_errno = errno;

@@ -70,8 +70,10 @@ bool set_access(Bytes range, Access access);
 // Takes the page faults of `range` now. Nobody else may be using it, and it must hold zeroes.
 void commit_pages(Bytes range);
 
-// The same, with huge pages for the aligned part of `range`, if the kernel has them.
-void commit_huge_pages(Bytes range);
+// Later faults in the aligned part of `range` get huge pages, if the kernel has them. Returns that
+// part, which is a mapping of its own until the advice is taken back.
+[[nodiscard]] Bytes ask_for_huge_pages(Bytes range);
+void refuse_huge_pages(Bytes range);
 
 // Keeps the pages of `range` out of swap from when they are touched. Returns 0, or an errno.
 [[nodiscard]] int lock_pages(Bytes range);

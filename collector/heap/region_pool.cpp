@@ -344,6 +344,10 @@ bool RegionPool::commit_for_taker(BitRange run, std::size_t vacant, Faults fault
 // The caller has taken `run` from `free_`, and holds the bytes of its `vacant` regions. Returns
 // false, and lets go of those bytes, if the kernel refuses.
 bool RegionPool::commit(BitRange run, std::size_t vacant, Faults faults) {
+  // The pager may have been woken during its core's rest, or have slept while a mutator came there.
+  if (faults == Faults::now) give_way();
+  const bool wants_huge = faults == Faults::now && step() > 1;
+  Prefault prefault(wants_huge ? table_.memory(run) : Bytes{}, huge_fault_time_);
   while (!table_.open(run)) {
     if (close_some()) continue;
     open_failures_.add();
@@ -354,26 +358,23 @@ bool RegionPool::commit(BitRange run, std::size_t vacant, Faults faults) {
   const auto is_vacant = [this](std::size_t index) { return ~committed_.word(index); };
   for (BitRange part; (part = find_run(run, 1, run.count, is_vacant)).count != 0;) {
     if (quarantine_) quarantine_->discharge(table_.memory(part));
-    if (faults == Faults::now) take_faults(part);
-    if (is_locked_ && (arch::lock_pages(table_.memory(part)) != 0 ||
-                       arch::lock_pages(table_.side_memory(part)) != 0)) {
-      lock_failures_.add();
+    if (faults == Faults::now) {
+      prefault.touch(table_.memory(part));
+      // Bits that share a page with another region's are live, so they cannot be written here.
+      if (!bits_share_pages_) prefault.touch(table_.side_memory(part));
     }
+    if (is_locked_) lock(part);
     committed_.set(part);
   }
   high_water_.raise_to(run.end());
   return true;
 }
 
-// A section at a time, so that the collector can give way in the midst of a large body.
-void RegionPool::take_faults(BitRange regions) const {
-  for (BitRange part{regions.first, 0}; part.end() != regions.end();) {
-    if (part.count != 0) give_way();
-    part.first = part.end();
-    part.count = std::min(align_up(part.first + 1, kRegionsPerSection), regions.end()) - part.first;
-    (step() > 1 ? arch::commit_huge_pages : arch::commit_pages)(table_.memory(part));
-    // Bits that share a page with another region's are live, so they cannot be written here.
-    if (!bits_share_pages_) arch::commit_pages(table_.side_memory(part));
+void RegionPool::lock(BitRange regions) {
+  const RightOfWay right_of_way;
+  if (arch::lock_pages(table_.memory(regions)) != 0 ||
+      arch::lock_pages(table_.side_memory(regions)) != 0) {
+    lock_failures_.add();
   }
 }
 
@@ -461,6 +462,7 @@ bool RegionPool::release(std::size_t most) {
     // It fails if another thread released some of them between the search and the taking.
     const bool released = committed_.try_take(run);
     if (released) {
+      const RightOfWay right_of_way;
       for (const Bytes memory : {table_.memory(run), table_.side_memory(run)}) {
         if (is_locked_) arch::unlock_pages(memory);
         arch::release_pages(memory);

@@ -15,6 +15,7 @@
 #include <optional>
 
 #include "arch/linux/sanitizers.h"
+#include "collector/heap/prefault.h"
 #include "collector/heap/quarantine.h"
 #include "collector/heap/region_table.h"
 #include "collector/support/atomic_bitmap.h"
@@ -185,7 +186,7 @@ class RegionPool final : private SideMemory::Keeper {
   enum class Faults : std::uint8_t { now, on_use };
   bool commit_for_taker(BitRange run, std::size_t vacant, Faults faults);
   bool commit(BitRange run, std::size_t vacant, Faults faults);
-  void take_faults(BitRange regions) const;
+  void lock(BitRange regions);
   bool release(std::size_t most);
   bool commit_step();
   void apply_poison(Bytes memory) const;
@@ -208,6 +209,7 @@ class RegionPool final : private SideMemory::Keeper {
   AtomicBitmap free_;
   AtomicBitmap committed_;  // a bit changes only while its region is taken out of `free_`
   std::atomic<bool> is_committing_{false};
+  HugeFaultTime huge_fault_time_;
   Counter used_;
   Counter threads_on_reserve_;
   Counter committed_count_;

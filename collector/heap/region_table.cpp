@@ -1,5 +1,7 @@
 #include "collector/heap/region_table.h"
 
+#include "collector/workers/give_way.h"
+
 namespace tandem::detail {
 
 RegionTable::RegionTable(std::size_t region_count)
@@ -17,6 +19,7 @@ RegionTable::RegionTable(std::size_t region_count)
 // whoever finds them set comes after a call of the kernel that has opened it.
 bool RegionTable::open(BitRange regions) {
   if (is_open_.count(regions) == regions.count) return true;
+  const RightOfWay right_of_way;
   const std::size_t first = regions.first / kRegionsPerSection * kRegionsPerSection;
   const BitRange sections{first, align_up(regions.end(), kRegionsPerSection) - first};
 
@@ -35,6 +38,7 @@ bool RegionTable::open(BitRange regions) {
 
 void RegionTable::close(BitRange sections) {
   if (!is_open_.try_take(sections)) return;
+  const RightOfWay right_of_way;
   heap_mapping_.close(memory(sections));
   bits_mapping_.close(side_memory(sections));
 }

@@ -78,9 +78,10 @@ void Pager::run() {
 bool Pager::adjust_memory(const Governor::Advice& advice) {
   const std::size_t ready = pool_.ready_bytes();
   if (pool_.is_over_cap()) return pool_.release_some() || pool_.close_some();
-  const bool has_adjusted = ready > advice.ready_ceiling + pool_.step_bytes()
-                                ? pool_.release_unless_kept()
-                                : ready < advice.ready_floor && pool_.commit_some();
+  const bool has_too_much = ready > advice.ready_ceiling + pool_.step_bytes();
+  if (has_too_much) give_way();  // a release may take a whole quantum, so it waits out a rest
+  const bool has_adjusted = has_too_much ? pool_.release_unless_kept()
+                                         : ready < advice.ready_floor && pool_.commit_some();
   return has_adjusted || pool_.close_some();
 }
 

@@ -25,6 +25,22 @@ TEST(GiveWay, WaitsForTheEndOfAScope) {
   }).join();
 }
 
+// Without it, most calls come too soon after the last for a look.
+TEST(GiveWay, DoesForAWhileIfAThreadOfTheSameCoreHasRightOfWay) {
+  arch::start_thread("holder", [] {
+    const arch::CpuSet this_cpu = arch::CpuSet().set(arch::current_cpu());
+    arch::set_thread_affinity(this_cpu);
+    const RightOfWay right_of_way;
+    arch::start_thread("other", [&] {
+      arch::set_thread_affinity(this_cpu);
+      for (int call = 0; call < RightOfWay::kMostSleeps; ++call) EXPECT_TRUE(give_way());
+      int calls = 0;
+      while (calls < 1000 && give_way()) ++calls;
+      EXPECT_LT(calls, 1000);
+    }).join();
+  }).join();
+}
+
 TEST(GiveWay, LeavesTheHostsThreadsAlone) {
   std::thread([] { EXPECT_FALSE(give_way()); }).join();
 }

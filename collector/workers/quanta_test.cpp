@@ -20,38 +20,78 @@ constexpr arch::Duration kOwnSlice = 500us;
 
 enum class Rival : std::uint8_t { none, asleep, elsewhere, busy };
 
-// One of Tandem's threads, with endless work, and what else wants its core.
+// One of Tandem's threads. It has endless work, unless it naps.
+struct Thread {
+  arch::Duration nap{};  // after each job
+  arch::Duration job{};
+  // A page fault that takes this long, if Quanta allows it. Otherwise the work is in small steps.
+  arch::Duration huge_fault{};
+
+  Quanta quanta{};
+  Quanta::Usage usage{0s, 0s};
+  Quanta::Turn turn = Quanta::Turn::work;
+  arch::Time wakes_at{};
+  arch::Duration worked{};
+};
+
+// Those threads, and what else wants their core. The one that woke first has it until it gives way.
 struct Core {
   void run_for(arch::Duration length) {
     held.clear();
     for (const arch::Time end = now + length; now < end;) {
-      pass(kStep, true);
-      slice_used += kStep;
-      if (slice_used >= kOwnSlice && busy_threads > 1) lose_slice();
-      if (!quanta.is_look_due(now)) continue;
-      if (rival == Rival::none) usage.rival.reset();
-      const Quanta::Turn turn = quanta.look(now, std::exchange(usage, {0s, 0s}));
-      if (turn == Quanta::Turn::yield && rival == Rival::busy) lose_slice();
-      if (turn == Quanta::Turn::rest) {
-        const arch::Duration end_of_rest = quanta.rest_end().time_since_epoch();
-        pass(end_of_rest + ((tick - (end_of_rest % tick)) % tick) - now.time_since_epoch(), false);
+      Thread& thread = *std::ranges::min_element(threads, {}, &Thread::wakes_at);
+      if (now < thread.wakes_at) {
+        pass(kStep, nullptr);
+      } else if (thread.turn != Quanta::Turn::work) {
+        take(thread, thread.quanta.resume(now, thread.turn, quanta));
+      } else {
+        work(thread);
       }
-      quanta.resume(now, turn);
     }
+  }
+
+  void work(Thread& thread) {
+    const bool is_huge = thread.huge_fault != 0s && thread.quanta.allows_step_of(thread.huge_fault);
+    pass(is_huge ? thread.huge_fault : kStep, &thread);
+    slice_used += kStep;
+    if (slice_used >= kOwnSlice && busy_threads > 1) lose_slice();
+    if (thread.quanta.is_look_due(now)) {
+      if (rival == Rival::none) thread.usage.rival.reset();
+      take(thread, thread.quanta.look(now, std::exchange(thread.usage, {0s, 0s}), quanta));
+    }
+    if (thread.nap != 0s && thread.worked % thread.job == 0s) {
+      thread.wakes_at = std::max(thread.wakes_at, now + thread.nap);
+    }
+  }
+
+  void take(Thread& thread, Quanta::Turn turn) {
+    if (turn == Quanta::Turn::yield) {
+      if (rival == Rival::busy) lose_slice();
+      thread.wakes_at = now;
+    } else if (turn == Quanta::Turn::rest) {
+      const arch::Time end = thread.quanta.rest_end();
+      thread.wakes_at = end + ((tick - (end.time_since_epoch() % tick)) % tick);
+    }
+    thread.turn = turn;
   }
 
   // Each of the others gets a turn as long as the whole slice, however little of it was used.
   void lose_slice() {
-    pass(busy_threads * kOwnSlice, false);
+    pass(busy_threads * kOwnSlice, nullptr);
     slice_used = 0s;
   }
 
-  void pass(arch::Duration time, bool is_held) {
+  void pass(arch::Duration time, Thread* holder) {
     now += time;
-    held.insert(held.end(), static_cast<std::size_t>(time / kStep), is_held);
-    if (is_held) usage.own += time;
-    if (rival == Rival::elsewhere) *usage.rival += time;
-    if (rival == Rival::busy && !is_held) *usage.rival += time / busy_threads;
+    held.insert(held.end(), static_cast<std::size_t>(time / kStep), holder != nullptr);
+    if (holder != nullptr) {
+      holder->usage.own += time;
+      holder->worked += time;
+    }
+    for (Thread& thread : threads) {
+      if (rival == Rival::elsewhere) *thread.usage.rival += time;
+      if (rival == Rival::busy && holder == nullptr) *thread.usage.rival += time / busy_threads;
+    }
   }
 
   [[nodiscard]] double share() const {
@@ -66,25 +106,23 @@ struct Core {
   }
 
   Rival rival = Rival::busy;
-  int busy_threads = 1;         // with the rival
-  arch::Duration tick = kStep;  // a thread that wakes gets the core at the next of these
+  int busy_threads = 1;       // with the rival
+  arch::Duration tick = 1ns;  // a thread that wakes gets the core at the next of these
 
-  Quanta quanta{};
+  std::vector<Thread> threads = std::vector<Thread>(1);
+
+  CoreQuanta quanta{};
   arch::Time now = arch::Time() + 1h;
-  Quanta::Usage usage{0s, 0s};
   arch::Duration slice_used{};
   std::vector<bool> held{};  // in each step
 };
 
 TEST(Quanta, LeaveABusyMutatorHalfOfAnyTwoMilliseconds) {
-  for (arch::Duration offset = 0s; offset < Quanta::kPeriod; offset += 50us) {
-    Core core;
-    core.now += offset;
-    core.run_for(30ms);
-    EXPECT_LE(core.most_held_in(1ms), 500us);
-    EXPECT_LE(core.most_held_in(2ms), 1ms);
-    EXPECT_GT(core.share(), 1.0 / 3);
-  }
+  Core core;
+  core.run_for(30ms);
+  EXPECT_LE(core.most_held_in(1ms), 500us);
+  EXPECT_LE(core.most_held_in(2ms), 1ms);
+  EXPECT_GT(core.share(), 1.0 / 3);
 }
 
 TEST(Quanta, CostNothingOnACoreThatNobodyElseWants) {
@@ -101,7 +139,7 @@ TEST(Quanta, EndWithinTwoPeriodsWhenTheMutatorSleepsOrMovesAway) {
     Core core;
     core.run_for(10ms);
     core.rival = rival;
-    core.run_for(2 * Quanta::kPeriod);
+    core.run_for(2ms);
     core.run_for(10ms);
     EXPECT_EQ(core.share(), 1);
   }
@@ -144,17 +182,53 @@ TEST(Quanta, DoNotStarveTheThreadAmongManyBusyOnes) {
   }
 }
 
-TEST(Quanta, OfTwoThreadsOnOneCoreCoincide) {
-  Core first;
-  Core second;
-  second.now += 370us;
-  first.run_for(10ms);
-  second.run_for(first.now - second.now);
-  first.run_for(second.now - first.now);
-  ASSERT_TRUE(first.now == second.now);
-  first.run_for(10ms);
-  second.run_for(10ms);
-  EXPECT_EQ(first.held, second.held);
+// As the collector, the pager and the finalizer do in a heap that grows.
+TEST(Quanta, AreSharedByTheThreadsOfACoreAndStarveNone) {
+  for (const int count : {2, 3, 4}) {
+    Core core{.threads = std::vector<Thread>(static_cast<std::size_t>(count))};
+    core.run_for(10ms);
+    for (Thread& thread : core.threads) thread.worked = 0s;
+    core.run_for(100ms);
+    EXPECT_LE(core.most_held_in(2ms), 900us) << count;
+    for (const Thread& thread : core.threads) EXPECT_GT(thread.worked, 25ms / count) << count;
+  }
+}
+
+TEST(Quanta, AlsoHoldForAThreadThatIsWokenDuringARest) {
+  for (arch::Duration nap = 100us; nap < 3ms; nap += 170us) {
+    Core core{.threads = {{}, {.nap = nap, .job = 200us}}};
+    core.run_for(10ms);
+    core.run_for(50ms);
+    EXPECT_LE(core.most_held_in(2ms), 1ms) << nap.count();
+  }
+}
+
+// As when the mutator waits for memory, and that wakes the collector while the pager is resting.
+TEST(Quanta, EndForEveryThreadWhenTheMutatorSleeps) {
+  for (arch::Duration offset = 0s; offset < 2ms; offset += 100us) {
+    Core core{.threads = {{}, {.wakes_at = arch::Time::max()}}};
+    core.run_for(10ms + offset);
+    core.rival = Rival::asleep;
+    core.threads.back().wakes_at = core.now;
+    core.run_for(10ms);
+    for (Thread& thread : core.threads) thread.worked = 0s;
+    core.run_for(30ms);
+    for (const Thread& thread : core.threads) EXPECT_GT(thread.worked, 12ms) << offset.count();
+  }
+}
+
+TEST(Quanta, AllowALongFaultOnlyOnACoreThatNobodyElseWants) {
+  const std::vector<Thread> collector_and_pager{{}, {.huge_fault = 3ms}};
+  Core shared{.threads = collector_and_pager};
+  shared.run_for(20ms);
+  shared.run_for(50ms);
+  EXPECT_LE(shared.most_held_in(2ms), 1ms);
+  EXPECT_TRUE(shared.threads.back().quanta.allows_step_of(100us));
+  EXPECT_GT(shared.threads.back().worked, 10ms);
+
+  Core spare{.rival = Rival::elsewhere, .threads = collector_and_pager};
+  spare.run_for(20ms);
+  EXPECT_TRUE(spare.threads.back().quanta.allows_step_of(3ms));
 }
 
 }  // namespace
