@@ -204,13 +204,15 @@ class OrderInAFullHeap : public ModeFixture {
     bool is_doubly_linked;
     bool has_plain_links;  // every other one
     Start start;
+    bool has_weak_links = false;  // each to the one before
   };
 
   struct Link {
-    void visit(Visitor& visitor) const { visitor(next, back); }
+    void visit(Visitor& visitor) const { visitor(next, back, weak); }
     std::size_t number = 0;
     Member<Link> next;
     Member<Link> back;
+    WeakMember<Link> weak;
   };
   struct MortalLink : Link {
     explicit MortalLink(Order& its_order) : order(its_order) {}
@@ -221,6 +223,7 @@ class OrderInAFullHeap : public ModeFixture {
       // Through a neighbour in its cycle, which may have been destroyed.
       EXPECT_TRUE(!back || !back->next || back->next->number == back->number + 1);
       EXPECT_TRUE(!back || back->number + 1 == kLinks || back->next);
+      EXPECT_EQ(weak.lock(), nullptr);
     }
     Order& order;
   };
@@ -243,6 +246,7 @@ class OrderInAFullHeap : public ModeFixture {
       if (at + 1 < kLinks) links[at]->next = links[at + 1];
       if (place + 1 == shape.cycle_length) links[at]->back = links[at - place];
       if (place != 0 && shape.is_doubly_linked) links[at]->back = links[at - 1];
+      if (place != 0 && shape.has_weak_links) links[at]->weak = links[at - 1];
     }
     return links[0];
   }
@@ -297,6 +301,11 @@ TEST_P(OrderInAFullHeap, OfManySmallCyclesOrADoublyLinkedOneTakesOneCollection) 
   for (const Start start : {Start::at_first, Start::anywhere}) {
     EXPECT_EQ(destroy({kLinks, true, true, start}), 1U);
   }
+}
+
+// The search stops short of the cells, so nothing clears them.
+TEST_P(OrderInAFullHeap, LetsNoWeakReferenceGiveOutADyingObject) {
+  EXPECT_GT(destroy({kLinks, false, false, Start::at_first, true}), 1U);
 }
 
 TEST_P(OrderInAFullHeap, HoldsAtTheEndOfTheHeap) {

@@ -43,32 +43,36 @@ bool WeakReferences::has_expired(const WeakCell& cell) const {
          expired_until_.load(std::memory_order_relaxed);
 }
 
-// The cell and the target's header are each likely to miss the cache. The callers only branch on
-// the header, so the processor goes on to use the target, or to the next cell, while that is
-// fetched.
-[[gnu::always_inline, gnu::flatten]] inline WeakReferences::Target WeakReferences::target_of(
-    WeakCell& cell) const {
-  if (is_soft(cell) && has_expired(cell)) [[unlikely]] {
-    cell.clear();  // or another thread's touch() could bring it back
-    return {};
-  }
-  void* const target = cell.target.load();
-  if (target == nullptr) return {};
-  __builtin_prefetch(target);
-  const Object* object = pool_.table().object_at(stored_word(target));
-  // The object's constructor threw, or it is dying: a destructor may make a cell for such an
-  // object.
-  const Header header = header_of(object).peek();
-  if (header.has(Header::kInert)) [[unlikely]] {
-    return {};
-  }
-  return {.pointer = target, .object = object};
+// Relaxed: it is set before the exception leaves make(), the cell is published, or a destructor
+// starts. A thread can be sure that a target is inert only by way of one of those.
+void WeakReferences::expect_inert_targets() {
+  if (has_inert_targets_.load(std::memory_order_relaxed)) return;  // every lock() reads the line
+  has_inert_targets_.store(true, std::memory_order_relaxed);
 }
 
-bool WeakReferences::is_gone(WeakCell& cell) const { return target_of(cell).pointer == nullptr; }
+// The cell is likely to miss the cache. The target's header would be a second miss after that one,
+// so it is read only once the Heap has had a reason.
+[[gnu::always_inline]] inline void* WeakReferences::target_of(WeakCell& cell) const {
+  if (is_soft(cell) && has_expired(cell)) [[unlikely]] {
+    cell.clear();  // or another thread's touch() could bring it back
+    return nullptr;
+  }
+  void* const target = cell.target.load();
+  if (target != nullptr && has_inert_targets_.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (is_inert(target)) return nullptr;
+  }
+  return target;
+}
+
+bool WeakReferences::is_inert(const void* target) const {
+  const Header header = header_of(pool_.table().object_at(stored_word(target))).peek();
+  return header.has(Header::kInert);
+}
+
+bool WeakReferences::is_gone(WeakCell& cell) const { return target_of(cell) == nullptr; }
 
 void* WeakReferences::lock(WeakCell& cell, Mutator& mutator) {
-  const auto [target, object] = target_of(cell);
+  void* const target = target_of(cell);
   if (target == nullptr) return nullptr;
   if (is_soft(cell)) touch(cell);
   const RegionTable& table = pool_.table();
@@ -76,7 +80,8 @@ void* WeakReferences::lock(WeakCell& cell, Mutator& mutator) {
   if (is_fresh(target)) return target;
   // A Scope that does not record is safe. Either it began before the trace, which waits for it to
   // end, or it began after the cells of dead objects were cleared.
-  if (!mutator.phase.records() || table.counts_as_reached(object)) return target;
+  if (!mutator.phase.records() || table.counts_as_reached(table.object_at(stored_word(target))))
+    return target;
   reach(Point::locking_unreached);
   if (!tracer_.ending().try_reopen()) {
     cell.clear();  // as the collector is about to, unless only a dying object has the cell

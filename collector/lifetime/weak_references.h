@@ -26,6 +26,12 @@ class WeakReferences {
   // they read as null at once, and the next trace frees what they held.
   void expire_soft_references();
 
+  // An inert object is dying, or its constructor threw. A trace clears the cells that lead to the
+  // dying, so few programs ever have a cell with an inert target. Whoever may leave one says so
+  // first, and from then on lock() looks out for them.
+  [[nodiscard]] bool is_inert(const void* target) const;
+  void expect_inert_targets();
+
   // The rest are the collector's.
 
   // Whenever the marker has run dry: marks from soft cells, the latest used first, while memory is
@@ -44,13 +50,9 @@ class WeakReferences {
   void end_trace();
 
  private:
-  struct Target {
-    void* pointer = nullptr;  // may point to a base class inside the object
-    const Object* object = nullptr;
-  };
-
-  // Empty if the cell is_gone(). Any other result may still be dead.
-  Target target_of(WeakCell& cell) const;
+  // Null if the cell is_gone(). Any other result may still be dead, and may point to a base class
+  // inside its object.
+  void* target_of(WeakCell& cell) const;
   [[nodiscard]] bool has_expired(const WeakCell& cell) const;
   [[nodiscard]] bool has_unreached_target(const WeakCell& cell) const;
   void concede(WeakCell& cell);
@@ -60,6 +62,7 @@ class WeakReferences {
   const RegionPool& pool_;
   Tracer& tracer_;
   Marker& marker_;
+  std::atomic<bool> has_inert_targets_{false};
   std::atomic<std::int64_t> expired_until_{0};  // relaxed: it guards no data
   std::size_t soft_limit_bytes_ = 0;            // 0 until this trace meets a soft cell
   int halvings_ = 0;                            // in this trace

@@ -243,6 +243,7 @@ void* allocate_finalizable(std::size_t cell_bytes, std::size_t alignment) {
 void abandon_object(void* object, Slot* finalizable) noexcept {
   // The constructor may have left its Scope, and thrown because the Heap went meanwhile.
   if (this_thread.scope_depth != 0) {
+    Runtime::current().parts.weak_references.expect_inert_targets();
     DyingRecord(static_cast<Object*>(object)).reset();
     header_of(object).set(Header::kInert);
     const Header header = header_of(object).peek();

@@ -27,6 +27,9 @@ WeakCell* new_cell(const TypeInfo& type, const void* target) {
     throw std::invalid_argument(
         "tandem: a weak reference was given a pointer outside the heap; give it one from make()");
   }
+  // A destructor may make a cell for a dying object.
+  WeakReferences& weak = Runtime::current().parts.weak_references;
+  if (target != nullptr && weak.is_inert(target)) weak.expect_inert_targets();
   void* memory = allocate_movable<alignof(WeakCell)>(cell_bytes_for(sizeof(WeakCell)));
   if (memory == nullptr) throw_heap_is_full();
   write_header(memory, Header(type, 0));

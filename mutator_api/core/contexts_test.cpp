@@ -13,6 +13,7 @@
 #include <string>
 
 #include "collector/testing/heap_fixture.h"
+#include "collector/testing/testator.h"
 
 namespace tandem::test::contexts_test {
 
@@ -290,6 +291,18 @@ TEST_P(Contexts, InADestructorDuringTheEndOfTheHeap) {
   {
     Heap heap(options());
     kept = make_rooted<CallsWhileDying>(heap, HeapIs::ending, deaths);
+  }
+  EXPECT_EQ(deaths, 1);
+}
+
+TEST_P(Contexts, AWeakReferenceIsNullInADestructorDuringTheEndOfTheHeap) {
+  Root<Testator> kept;
+  Weak<Testator> weak;
+  {
+    const Heap heap(options());
+    const Scope scope;
+    kept = make<Testator>([&](Testator&) { deaths += weak.expired() && !weak.lock() ? 1 : 0; });
+    weak = kept.get();
   }
   EXPECT_EQ(deaths, 1);
 }

@@ -32,7 +32,8 @@ substitute(lifetime/weak_references.cpp "bool cleared = false;"
            "bool cleared = false; reach(Point::weak_cleared);")
 substitute(lifetime/weak_references.cpp "if (!mutator.phase.records() ||"
            "if (tracer_.ending().is_over() && mutator.phase.records() &&
-                !table.mark_bit(object).is_set()) stress::let_the_collector_run();
+                !table.mark_bit(table.object_at(stored_word(target))).is_set())
+              stress::let_the_collector_run();
             if (!mutator.phase.records() ||")
 plant(lock_does_not_reopen trace/trace_ending.h
       "seen == State::ending" "OLD && !PLANTED" --only weak)
