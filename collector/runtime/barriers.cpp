@@ -33,10 +33,6 @@ void remember(Mutator& mutator, const Slot& slot, const void* pointer) {
 // call, and returns whether it has.
 [[gnu::always_inline]] inline bool try_record_quickly(const Slot& slot, const void* pointer) {
   if (!this_thread.stores_are_usual) return false;
-  if (is_fresh(pointer)) {
-    raise_floor();
-    if (!this_thread.store_filter.catches(&slot, pointer)) return true;
-  }
   Mutator& mutator = *this_thread.mutator;
   const RegionTable& table = heap_table();
   if (mutator.phase.records()) {
@@ -53,7 +49,6 @@ void remember(Mutator& mutator, const Slot& slot, const void* pointer) {
 }
 
 [[gnu::noinline]] void record_fully(const Slot& slot, const void* pointer) {
-  if (is_fresh(pointer)) raise_floor();
   StoreWatch::note(slot);
   if (pointer == nullptr) return;
   require_scope("storing a reference");

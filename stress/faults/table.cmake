@@ -134,16 +134,20 @@ plant(slot_remembered_for_one_cycle plans/generational/remembered_slots.cpp
 plant(promoted_slots_not_remembered plans/generational/nursery.cpp
       "remembered_.add_slots_of(object);" "if (!PLANTED) OLD" ${young})
 # One more delay, between taking a slot for young and storing in it.
-substitute(runtime/barriers.cpp "if (!this_thread.store_filter.catches(&slot, pointer)) return true;"
-           "if (!this_thread.store_filter.catches(&slot, pointer)) {
-              const Phase phase = this_thread.mutator->phase;
-              if (phase.step() == Phase::Step::sweeping && phase.remembers() &&
-                  heap_table().contains(stored_word(&slot)) &&
-                  heap_table().region_of(&slot).birth_cycle <
-                      heap_table().region_of(pointer).birth_cycle)
+# The filter is inline, so those Scopes get one that catches everything, and the slow path decides.
+substitute(runtime/scope_entry.cpp "if (!phase.records())"
+           "if (phase.step() == Phase::Step::sweeping && phase.remembers()) return {};
+            if (!phase.records())")
+substitute(runtime/barriers.cpp "if (mutator.phase.records()) { if (Recollection::may_need"
+           "if (mutator.phase.step() == Phase::Step::sweeping &&
+                !table.ages().young_in_old().catches(&slot, pointer)) {
+              if (table.contains(stored_word(&slot)) && table.contains(stored_word(pointer)) &&
+                  this_thread.cursor - address_of(pointer) < kLineBytes &&
+                  table.region_of(&slot).birth_cycle < table.region_of(pointer).birth_cycle)
                 stress::let_the_collector_run();
               return true;
-            }")
+            }
+            if (mutator.phase.records()) { if (Recollection::may_need")
 plant(no_grace_period_after_promotion plans/generational/nursery.cpp
       "reach(Point::regions_promoted);" "OLD if (!PLANTED)" ${young} --only newborn)
 plant(nested_cycle_keeps_old_records trace/marker.cpp

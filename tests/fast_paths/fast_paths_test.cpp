@@ -84,6 +84,7 @@ void expect_call_of_at_most(int bound, int instructions, const char* what) {
 }
 
 constexpr Bound kFilteredStore{.x86_64 = 16, .aarch64 = 23};
+constexpr Bound kEscapingStore{.x86_64 = 29, .aarch64 = 32};
 constexpr Bound kFreshStore{.x86_64 = 10, .aarch64 = 13};
 
 // A Heap that runs only the cycles that a test asks for, with one old object.
@@ -182,7 +183,7 @@ TEST_F(FastPaths, StoresWithNoNursery) {
   expect_fresh_objects_to_be_cheap();
   expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
   expect_at_most(kFilteredStore, cost_of(store, make<Node>(), old()), "old in fresh");
-  expect_call_of_at_most(42, cost_of(store, old(), make<Node>()), "fresh in old");
+  expect_at_most(kEscapingStore, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
 TEST_F(FastPaths, StoresWithANursery) {
@@ -194,10 +195,10 @@ TEST_F(FastPaths, StoresWithANursery) {
   expect_at_most(kFilteredStore, cost_of(store, young, old()), "old in young");
   expect_at_most(kFilteredStore, cost_of(store, young, young), "young in young");
   expect_at_most(kFilteredStore, cost_of(store, make<Node>(), young), "young in fresh");
-  expect_call_of_at_most(42, cost_of(store, young, make<Node>()), "fresh in young");
+  expect_at_most(kEscapingStore, cost_of(store, young, make<Node>()), "fresh in young");
   old()->next = young;  // the thread takes a slot stream
-  expect_call_of_at_most(62, cost_of(store, old(), young), "young in old");
-  expect_call_of_at_most(73, cost_of(store, old(), make<Node>()), "fresh in old");
+  expect_call_of_at_most(57, cost_of(store, old(), young), "young in old");
+  expect_call_of_at_most(70, cost_of(store, old(), make<Node>()), "fresh in old");
 }
 
 TEST_F(FastPaths, StoresInAYoungTrace) {
@@ -208,7 +209,7 @@ TEST_F(FastPaths, StoresInAYoungTrace) {
   expect_fresh_objects_to_be_cheap();
   expect_at_most(kFilteredStore, cost_of(store, old(), old()), "old in old");
   expect_at_most(kFilteredStore, cost_of(store, young, old()), "old in young");
-  expect_call_of_at_most(80, cost_of(store, young, young), "marked young in young");
+  expect_call_of_at_most(74, cost_of(store, young, young), "marked young in young");
 }
 
 TEST_F(FastPaths, StoresInAFullTrace) {
@@ -216,7 +217,7 @@ TEST_F(FastPaths, StoresInAFullTrace) {
   stop_in(&detail::Runtime::collect);
   const Scope scope;
   expect_fresh_objects_to_be_cheap();
-  expect_call_of_at_most(68, cost_of(store, old(), old()), "marked in old");
+  expect_call_of_at_most(62, cost_of(store, old(), old()), "marked in old");
 }
 
 TEST_F(FastPaths, StoresInAFullTraceThatHasANursery) {
@@ -226,7 +227,7 @@ TEST_F(FastPaths, StoresInAFullTraceThatHasANursery) {
   ASSERT_TRUE(detail::current_phase.load().remembers());
   const Scope scope;
   expect_fresh_objects_to_be_cheap();
-  expect_call_of_at_most(80, cost_of(store, old(), old()), "marked in old, with a nursery");
+  expect_call_of_at_most(74, cost_of(store, old(), old()), "marked in old, with a nursery");
 }
 
 TEST_F(FastPaths, AScopeThatMakesNothing) {

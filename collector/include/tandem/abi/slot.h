@@ -51,7 +51,7 @@ class Slot {
   }
 
   [[gnu::always_inline]] void store(const void* pointer) {
-    if (needs_record(pointer)) [[unlikely]] {
+    if (filter_store(pointer)) [[unlikely]] {
       record_and_store(*this, pointer);
     } else {
       poke(stored_word(pointer));
@@ -82,7 +82,7 @@ class Slot {
   }
 
   // The inline half of the store barrier. It says whether a slow path must follow.
-  [[nodiscard, gnu::always_inline]] bool needs_record(const void* pointer) const {
+  [[nodiscard, gnu::always_inline]] bool filter_store(const void* pointer) const {
     if (__builtin_constant_p(pointer == nullptr) && pointer == nullptr) return false;
     // Each way returns a constant, or GCC would compute the result and then test it.
     if (is_fresh(pointer)) [[likely]] {
@@ -90,7 +90,10 @@ class Slot {
       if (is_fresh(this)) [[likely]] {
         return false;
       }
-    } else if (!this_thread.store_filter.catches(this, pointer)) [[likely]] {
+      asm volatile("" ::: "memory");  // the same
+      raise_floor();                  // the object escapes
+    }
+    if (!this_thread.store_filter.catches(this, pointer)) [[likely]] {
       return false;
     }
     return true;
@@ -133,7 +136,7 @@ class Slot {
 
   // It runs before the store, never after it (invariant record-before-store).
   [[gnu::always_inline]] void store_barrier(const void* pointer) const {
-    if (needs_record(pointer)) [[unlikely]] {
+    if (filter_store(pointer)) [[unlikely]] {
       record_store(*this, pointer);
     }
   }

@@ -38,7 +38,7 @@ template <class T>
     begin_as_null(slot);
     check::stored(slot, pointer);
   }
-  if (slot.needs_record(word)) [[unlikely]] {
+  if (slot.filter_store(word)) [[unlikely]] {
     begin_as_null(slot);  // only this path shows the slot to the collector before the store
     record_and_store(slot, word);
   } else {
