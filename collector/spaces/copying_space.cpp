@@ -16,6 +16,13 @@ constexpr std::size_t kGranulesPerRegion = kRegionBytes / kGranuleBytes;
 // The bitmap of holes comes first, and then the first header.
 constexpr std::size_t kFirstGranule = (kLinesPerRegion * sizeof(std::uint64_t) / kGranuleBytes) + 1;
 
+constexpr std::uint64_t kWholeLine = ~std::uint64_t{0};
+
+void leave_out_table(Granules& free) {
+  for_each_word({0, kFirstGranule},
+                [&](std::size_t line, std::uint64_t mask) { free[line] &= ~mask; });
+}
+
 // A region is listed by the size of its largest hole, in powers of two.
 constexpr std::size_t kLists = std::bit_width(kMaxMovableObjectBytes / kGranuleBytes);
 
@@ -77,9 +84,8 @@ CopyingSpace::Carved CopyingSpace::carve(const Request& request, HoleCache& hole
   Region* region = take_run(1, kLists - 1, request.taker).region;
   // The list below has the regions that were too small for some request of about this size.
   if (region == nullptr) return carve_open(request, holes, saturating_subtract(list, 1), SIZE_MAX);
-  Holes& all = holes_in(*region) = {};
-  for_each_word({kFirstGranule, kGranulesPerRegion - kFirstGranule},
-                [&](std::size_t line, std::uint64_t mask) { all[line] = mask; });
+  holes_in(*region).fill(kWholeLine);
+  leave_out_table(holes_in(*region));
   state_in(*region).open.insert({0, kLinesPerRegion});
   region->free_bytes = (kGranulesPerRegion - kFirstGranule) * kGranuleBytes;
   adopt(*region);
@@ -148,18 +154,21 @@ void CopyingSpace::hand_out(Region& region, BitRange lines, Colour colour) {
   State& state = state_in(region);
   state.open.erase(lines);
   stamp_era(region, lines);
-  if (colour == Colour::live) state.born_live.insert(lines);
-  for (std::size_t line = lines.first; line < lines.end(); ++line) {
-    auto& marks = table_.bits(region).marks[line];
-    const std::uint64_t holes = holes_in(region)[line];
-    // Relaxed, both: each object there is published by a release store that comes later.
-    if (colour != Colour::live) {
-      state.known.note_handed_out(line, colour);
-    } else if (holes == ~std::uint64_t{0}) {
-      marks.store(holes, std::memory_order_relaxed);
-    } else {
-      marks.fetch_or(holes, std::memory_order_relaxed);  // the marker may be marking a survivor
+  if (colour == Colour::live) {
+    state.born_live.insert(lines);
+    RegionBits::Bitmap& marks = table_.bits(region).marks;
+    const Holes& holes = holes_in(region);
+    for (std::size_t line = lines.first; line < lines.end(); ++line) {
+      // Relaxed, both: each object there is published by a release store that comes later. The
+      // marker may be marking a survivor, unless the line has none.
+      if (holes[line] == kWholeLine) {
+        marks[line].store(kWholeLine, std::memory_order_relaxed);
+      } else {
+        marks[line].fetch_or(holes[line], std::memory_order_relaxed);
+      }
     }
+  } else {
+    state.known.note_handed_out(lines, colour);
   }
   put_back(region);
 }
@@ -250,8 +259,7 @@ Granules CopyingSpace::free_granules(const Region& region, const LineSet& full) 
       covered_by(starts, each != 0 ? ends_of_equal(starts, each)
                                    : ends_by_headers(starts, address_in(region, 0)));
   for (std::size_t line = 0; line < kLinesPerRegion; ++line) free[line] &= ~covered[line];
-  for_each_word({0, kFirstGranule},
-                [&](std::size_t line, std::uint64_t mask) { free[line] &= ~mask; });
+  leave_out_table(free);
   return free;
 }
 

@@ -127,7 +127,10 @@ BitRange batch_from(const Granules& holes, BitRange fit, std::size_t wanted, std
     if (rest.count > longest_uncut) {
       return {lines.first, lines.count + divide_up(wanted, kWordBits)};
     }
-    while (lines.end() * kWordBits < rest.end()) take_line();
+    // The whole lines of that hole need no counting, and a new region has hundreds.
+    wanted = saturating_subtract(wanted, rest.count / kWordBits * kWordBits);
+    lines.count += rest.count / kWordBits;
+    if (rest.count % kWordBits != 0) take_line();
     if (lines.count >= 2 * kLinesOfBatch) break;
   }
   return lines;

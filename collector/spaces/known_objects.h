@@ -18,9 +18,9 @@ namespace tandem::detail {
 // Part of a region's state. All zero knows of no object.
 class KnownObjects {
  public:
-  // For the region's owner: it has handed out the free memory of `line`.
-  void note_handed_out(std::size_t line, Colour colour) {
-    (colour == Colour::live ? born_live_ : from_space_).insert({line, 1});
+  // For the region's owner: it has handed out the free memory of `lines`.
+  void note_handed_out(BitRange lines, Colour colour) {
+    (colour == Colour::live ? born_live_ : from_space_).insert(lines);
   }
 
   // The rest are the collector's. Nothing is born live as a trace begins, and nothing is added to

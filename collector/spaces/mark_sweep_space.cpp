@@ -156,7 +156,7 @@ CellCache MarkSweepSpace::take_lines(Region& region, std::size_t cell_bytes,
       // Relaxed: each object there is published by a release store that comes later.
       table_.bits(region).marks[line].fetch_or(free_in(line), std::memory_order_relaxed);
     } else {
-      state.known.note_handed_out(line, colour);
+      state.known.note_handed_out({line, 1}, colour);
     }
     prefetch_line(table_.memory(region).data() + (state.next_line * kLineBytes), cell_bytes);
     // The thread may never use some of these cells, and an ambiguous word must find no object
