@@ -64,6 +64,13 @@ bool WaitingLine::try_admit(Account& account, bool owes_external, arch::Time (*c
   return false;
 }
 
+// All waits that have a bound have the same one, so the first such wait ends first.
+arch::Time WaitingLine::first_deadline() const {
+  const Waiter* waiter = first_;
+  while (waiter != nullptr && waiter->deadline == arch::Time::max()) waiter = waiter->next;
+  return waiter != nullptr ? waiter->deadline : arch::Time::max();
+}
+
 void WaitingLine::join(Waiter& waiter, const Evidence& evidence) {
   waiter.end.reset();
   // Only a cycle that starts from now is sure to see what the program has dropped.

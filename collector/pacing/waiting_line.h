@@ -73,9 +73,7 @@ class WaitingLine {
                  std::optional<Waiter>& waiter) const;
 
   [[nodiscard]] bool is_empty() const { return first_ == nullptr; }
-  [[nodiscard]] arch::Time first_deadline() const {
-    return is_empty() ? arch::Time::max() : first_->deadline;
-  }
+  [[nodiscard]] arch::Time first_deadline() const;
 
   void join(Waiter& waiter, const Evidence& evidence);
   void leave(Waiter& waiter, WaitEnd end);

@@ -49,6 +49,24 @@ TEST(WaitingLine, HolesThatAScopeHardlyUsesDoNotGetItAdmitted) {
   }
 }
 
+TEST(WaitingLine, WaitsWithNoBoundDoNotHideTheDeadlinesBehindThem) {
+  Ledger ledger([] { return 0; }, [] { return 0; });
+  WaitingLine line(ledger, kUsualPatience);
+  const auto second = [](int number) { return arch::Time() + std::chrono::seconds(number); };
+  Account account;
+  std::deque<Waiter> waiters;
+  for (int number = 0; number < 4; ++number) {
+    Waiter& waiter = waiters.emplace_back(account, Ledger::Request{}, WaitCause::memory);
+    line.join(waiter, {});
+    if (number % 2 == 1) waiter.deadline = second(number);
+  }
+  EXPECT_EQ(line.first_deadline(), second(1));
+  line.leave(waiters[1], WaitEnd::bound);
+  EXPECT_EQ(line.first_deadline(), second(3));
+  line.leave(waiters[3], WaitEnd::bound);
+  EXPECT_EQ(line.first_deadline(), arch::Time::max());
+}
+
 // Each thread last ran just after a sweep, when its main source had the most holes. No cycle comes.
 TEST(WaitingLine, HolesThatWereTheShortestDoNotHideThatTheMainOnesHaveRunOut) {
   constexpr std::size_t kRoom = 4'000'000;
