@@ -182,6 +182,7 @@ Pacer::Sample Governor::sample() {
   return {.now = arch::Clock::now(),
           .capacity_bytes = pool_.capacity_bytes(),
           .used_bytes = saturating_subtract(pool_.used_bytes(), hole_bytes_()),
+          .committed_bytes = pool_.used_bytes() + pool_.ready_bytes(),
           .allocated_bytes = allocated_.get(),
           .largest_scope_bytes = ledger.take_largest_scope(),
           .external_bytes = external_memory.total.get(),

@@ -13,10 +13,11 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMegabyte = std::size_t{1} << 20;
 
-// The share of one core that the collector aims to use if the cap allows, and the share that it
-// spends on a program which seems to drop nothing.
-constexpr double kCpuShare = 0.15;
-constexpr double kQuietCpuShare = 0.05;
+// The share of one core that full cycles aim to use if memory allows. The larger share is for work
+// that should not be put off: young cycles, whose nursery should stay in the cache, and the first
+// look for what a quiet program has dropped.
+constexpr double kCpuShare = 0.05;
+constexpr double kPromptCpuShare = 0.15;
 
 // The garbage that may pile up between full cycles, however small the live data is. Up to the
 // second figure it may be twice that data, since a small heap gains more by saving CPU time than
@@ -59,6 +60,10 @@ constexpr std::chrono::nanoseconds kTimeToMark{25};  // one object
 constexpr double kSafeLoad = 0.7;
 
 std::size_t whole(double bytes) { return static_cast<std::size_t>(bytes); }
+
+std::size_t least_allowance(std::size_t live_bytes) {
+  return std::max(live_bytes / 10, kLeastAllowance);
+}
 
 }  // namespace
 
@@ -127,6 +132,7 @@ void Pacer::begin_cycle(CycleCause cause) {
 void Pacer::note_sweep(std::size_t live_bytes) {
   last_.live_bytes = live_bytes;
   count_retained();
+  held_bytes_ = saturating_subtract(now_.committed_bytes, retained_bytes_);
   dying_bytes_ = now_.dying_bytes;
   if (!audit_) audit_ = {start_.external_added_bytes, now_.destructors_due};
   finish_audit();
@@ -173,21 +179,22 @@ Pacer::Seconds Pacer::piling_time() const {
 }
 
 std::size_t Pacer::allocation_worth(Seconds cpu_time) const {
-  return allocated_in(cpu_time / kCpuShare);
+  return allocated_in(cpu_time / kPromptCpuShare);
 }
 
 // Memory buys CPU time: the faster the program allocates, the more garbage is let pile up. But with
 // what is allocated during the cycle, and with waste and tables, a large heap should stay within
-// twice its live data.
-std::size_t Pacer::allowance(std::size_t live_bytes) const {
+// twice its live data. A heap that has been larger may have `held_bytes` more than that data
+// committed anyway. It uses them, with a margin so that it does not grow again.
+std::size_t Pacer::allowance(std::size_t live_bytes, std::size_t held_bytes) const {
   if (settings_.growth_percent != 0) {
     return std::max(live_bytes / 100 * settings_.growth_percent, 4 * kMegabyte);
   }
-  const std::size_t garbage = live_bytes / 4 * 3;
+  const std::size_t garbage = std::clamp(held_bytes, live_bytes, live_bytes / 2 * 3) / 4 * 3;
   const std::size_t most = std::max(garbage - std::min(allocated_in(piling_time()), garbage / 2),
                                     std::min(2 * live_bytes, kAllowanceOfSmallHeap));
-  return std::max(std::clamp(allocation_worth(last_.cpu_time), live_bytes / 10, most),
-                  kLeastAllowance);
+  return std::max(std::min(allocated_in(last_.cpu_time / kCpuShare), most),
+                  least_allowance(live_bytes));
 }
 
 std::size_t Pacer::room() const {
@@ -251,14 +258,17 @@ bool Pacer::has_loose_ends() const {
 CycleCause Pacer::cause_by_time(bool is_outrun) const {
   if (!now_.is_active && !has_loose_ends()) return CycleCause::none;
   const Seconds rest = now_.now - end_time_;
-  const Seconds fair_rest = last_.cpu_time / kCpuShare;
+  const Seconds fair_rest = last_.cpu_time / kPromptCpuShare;
   const std::size_t free = saturating_subtract(now_.capacity_bytes, now_.used_bytes);
   if (whole(largest_scope_) > free && rest >= std::max<Seconds>(fair_rest, 10ms)) {
     return CycleCause::large_scope;
   }
   const Seconds first = std::max(fair_rest, kShortestPeriod);
-  Seconds period = std::min(first * (1 << futile_cycles_),
-                            std::max(last_.cpu_time / kQuietCpuShare, kLongestPeriod));
+  const Seconds longest = std::max(last_.cpu_time / kCpuShare, kLongestPeriod);
+  Seconds period = std::min(first * (1 << futile_cycles_), longest);
+  // A program whose garbage piles up this fast sets off its own cycles, each of which frees more.
+  const double piling_share = nursery_ ? 1 - nursery_->freed_share : 1;
+  if (allocated_in(piling_share * first) > least_allowance(last_.live_bytes)) period = longest;
   // A full cycle would slow a program that relies on young ones.
   if (is_outrun) period = first * (1 << kLongestBackOff);
   if (last_.evacuated_bytes > allowance(last_.live_bytes)) period = last_.cpu_time;
@@ -269,9 +279,9 @@ std::size_t Pacer::runway() const { return allocated_in(kRunwayCycles * piling_t
 
 // What the last full cycle left floating may be the whole allowance. The next would then start at
 // once and close the nursery, time after time, before any young cycle could show that it pays.
-std::size_t Pacer::wanted_garbage() const {
+std::size_t Pacer::wanted_garbage(std::size_t held_bytes) const {
   if (last_.cpu_time == Seconds::zero() && settings_.growth_percent == 0) return kFirstAllowance;
-  const std::size_t bytes = allowance(last_.live_bytes);
+  const std::size_t bytes = allowance(last_.live_bytes, held_bytes);
   return nursery_ ? std::max(bytes, floating_bytes_ + (bytes / 2)) : bytes;
 }
 
@@ -312,7 +322,7 @@ bool Pacer::is_collector_falling_behind() const {
 
 Pacer::Decisions Pacer::decide() const {
   Decisions next{.terms = terms(), .bytes_per_second = whole(mean_bytes_per_second_)};
-  const std::size_t wanted = wanted_garbage();
+  const std::size_t wanted = wanted_garbage(held_bytes_);
   const std::size_t usable = saturating_subtract(room(), next.terms.paced_bytes);  // with no wait
   const std::size_t budget = std::max(std::min(wanted, affordable(usable)), kRegionBytes / 4);
   if (!running_) {
@@ -334,7 +344,8 @@ Pacer::Decisions Pacer::decide() const {
                 std::max(now_.used_bytes / 4, 2 * kMegabyte), now_.capacity_bytes / 8});
   next.pager_stands_back = is_short_cycle_at_hand(next.trigger_bytes);
   // The slack keeps a peak that wavers from being released and committed again in every cycle.
-  const std::size_t peak = retained_bytes_ + (2 * budget) + runway();
+  // Using that slack must not add to it.
+  const std::size_t peak = retained_bytes_ + (2 * std::min(budget, wanted_garbage(0))) + runway();
   next.ready_ceiling = next.ready_floor + std::min(saturating_subtract(peak, now_.used_bytes),
                                                    allocated_in(kKeepAhead));
   // This lasts for up to a whole cycle, so threads must not keep waking the pager meanwhile.

@@ -27,6 +27,7 @@ class Pacer {
     arch::Time now;
     std::size_t capacity_bytes = 0;
     std::size_t used_bytes = 0;           // without the holes that can be allocated from
+    std::size_t committed_bytes = 0;      // with those holes, and the free regions that are ready
     std::size_t allocated_bytes = 0;      // since the Heap began
     std::size_t largest_scope_bytes = 0;  // of the Scopes that have ended since the last sample
     std::size_t external_bytes = 0;
@@ -92,7 +93,7 @@ class Pacer {
   std::size_t tolerate_waste(std::size_t live_bytes);
 
   // For a nursery: the garbage that may pile up between full cycles, and the allocation over which
-  // work of `cpu_time` takes the collector's share of a core.
+  // work of `cpu_time` takes the young cycles' share of a core.
   [[nodiscard]] std::size_t budget_beside_nursery() const;
   [[nodiscard]] std::size_t allocation_worth(Seconds cpu_time) const;
 
@@ -110,12 +111,12 @@ class Pacer {
   [[nodiscard]] bool are_destructors_stalled() const;
   [[nodiscard]] std::size_t floating_now() const;
   [[nodiscard]] Seconds piling_time() const;
-  [[nodiscard]] std::size_t allowance(std::size_t live_bytes) const;
+  [[nodiscard]] std::size_t allowance(std::size_t live_bytes, std::size_t held_bytes = 0) const;
   [[nodiscard]] std::size_t room() const;
   [[nodiscard]] Ledger::Terms terms() const;
   [[nodiscard]] bool is_outrun(std::size_t usable_bytes) const;
   [[nodiscard]] std::size_t runway() const;
-  [[nodiscard]] std::size_t wanted_garbage() const;
+  [[nodiscard]] std::size_t wanted_garbage(std::size_t held_bytes) const;
   [[nodiscard]] std::size_t affordable(std::size_t usable_bytes) const;
   [[nodiscard]] std::size_t tolerable_waste(std::size_t live_bytes) const;
   [[nodiscard]] CycleCause cause_by_time(bool is_outrun) const;
@@ -140,6 +141,7 @@ class Pacer {
   Sample start_;
   std::size_t added_bytes_ = 0;  // between its start and that of the one before
   std::size_t dying_bytes_ = 0;  // at its sweep
+  std::size_t held_bytes_ = 0;   // committed then, beyond what it retained
   std::size_t young_freed_bytes_ = 0;
   std::size_t left_by_young_bytes_ = 0;  // floating_now() after the last young cycle
   std::optional<Nursery> nursery_;

@@ -163,6 +163,43 @@ TEST_P(Simulation, ASlowProgramStaysNearItsLiveDataAndAFastOneSavesCpu) {
   EXPECT_LT(service.load.cycle_time * service.run(5).cycles, Seconds(1));
 }
 
+TEST_P(Simulation, FullCyclesTakeATwentiethOfACoreWhereMemoryAllows) {
+  SimulatedService service({.capacity = 10e9, .live = 400e6, .rate = 100e6}, GetParam());
+  service.run(5);
+  const auto figures = service.run(30);
+  EXPECT_LT(service.load.cycle_time * figures.cycles, 0.06 * Seconds(30));
+  EXPECT_LT(figures.peak_bytes, 1.75 * service.load.live);
+}
+
+// Young cycles free nearly all of it, so its allocation would never set off a full one.
+TEST_P(Simulation, WhatABusyProgramDropsBesideItsNurseryIsFreeSoon) {
+  SimulatedService service(
+      {.capacity = 10e9, .live = 400e6, .rate = 500e6, .young_death_share = 0.999}, GetParam());
+  service.run(0.3);
+  service.drop(300e6);
+  service.run(1.5);
+  EXPECT_LT(service.used_bytes(), 200e6);
+}
+
+TEST_P(Simulation, AHeapUsesWhatItHoldsFromAnEarlierPeakAndKeepsNoMoreForThat) {
+  constexpr Load kFast{.capacity = 10e9, .live = 400e6, .rate = 1000e6};
+  const auto run_holding = [&](double committed_bytes) {
+    SimulatedService service(kFast, GetParam());
+    service.committed_bytes = committed_bytes;
+    service.run(2);
+    const auto figures = service.run(10);
+    const auto ceiling = static_cast<double>(service.decisions.ready_ceiling);
+    EXPECT_LT(service.used_bytes() + ceiling, 2.6 * kFast.live);
+    return figures;
+  };
+  const auto usual = run_holding(0);
+  const auto after_peak = run_holding(2.4 * kFast.live);
+  EXPECT_LT(3 * after_peak.cycles, 2 * usual.cycles);
+  EXPECT_LT(after_peak.peak_bytes, 2.2 * kFast.live);
+  // The pager will release most of this, which must not be committed again.
+  EXPECT_LT(run_holding(10 * kFast.live).peak_bytes, 2.3 * kFast.live);
+}
+
 TEST_P(Simulation, AFastProgramWithNoCapToSpeakOfStaysWithinTwiceItsLiveData) {
   for (const double rate : {500e6, 1000e6, 1300e6}) {
     SimulatedService service({.capacity = 10e9, .live = 400e6, .rate = rate}, GetParam());

@@ -444,6 +444,7 @@ class SimulatedService {
     return {.now = now_,
             .capacity_bytes = whole(load.capacity),
             .used_bytes = whole(used_bytes()),
+            .committed_bytes = whole(std::max(committed_bytes, used_bytes())),
             .allocated_bytes = allocated_,
             .largest_scope_bytes = ledger_.take_largest_scope(),
             .external_bytes = whole(external_bytes()),

@@ -82,8 +82,8 @@ struct Options {
   std::size_t max_heap_ceiling_bytes = 0;
 
   // Trades memory for CPU time: a full cycle starts when garbage may have reached this percentage
-  // of the live data, or sooner if the cap needs it. 0: whatever keeps the collector near 15% of a
-  // core.
+  // of the live data, or sooner if the cap needs it. 0: whatever keeps the collector near 5% of a
+  // core, within about twice the live data.
   unsigned heap_growth_percent = 0;
 
   // After a full cycle that finds too much alive for the cap, this receives the bytes to shed. It
