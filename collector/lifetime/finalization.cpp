@@ -154,6 +154,8 @@ bool Finalization::do_candidates_span_executors() const {
 }
 
 void Finalization::condemn(Dead dead) {
+  // At the end of a Heap, weak cells that are alive lead to the dying.
+  if (dead == Dead::all) weak_references_.expect_inert_targets();
   marker_.drain();  // the ordering relies on marked objects reaching no unmarked ones
   try {
     order_and_condemn(dead);
@@ -281,7 +283,11 @@ void Finalization::order_and_condemn(Dead dead) {
 
   const std::size_t count = dying.size + unlisted.front().size();
   if (count == 0) return;
-  if (order.has_spared()) ++partial_orderings_;
+  if (order.has_spared()) {
+    ++partial_orderings_;
+    // The search has not come to every cell that leads to the dying.
+    weak_references_.expect_inert_targets();
+  }
   program_activity.note();  // one more cycle frees them, even if the program never runs again
   const std::size_t mean_bytes = condemned_bytes_ / count;
   families.split(batches);

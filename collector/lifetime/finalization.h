@@ -14,6 +14,7 @@
 #include "collector/lifetime/destruction_order.h"
 #include "collector/lifetime/dying_batch.h"
 #include "collector/lifetime/finalizers.h"
+#include "collector/lifetime/weak_references.h"
 #include "collector/spaces/space.h"
 #include "collector/trace/marker.h"
 
@@ -24,8 +25,9 @@ enum class Dead : std::uint8_t { unreached, all };
 
 class Finalization {
  public:
-  Finalization(const RegionPool& pool, Marker& marker, Finalizers& finalizers)
-      : pool_(pool), marker_(marker), finalizers_(finalizers) {}
+  Finalization(const RegionPool& pool, Marker& marker, Finalizers& finalizers,
+               WeakReferences& weak_references)
+      : pool_(pool), marker_(marker), finalizers_(finalizers), weak_references_(weak_references) {}
 
   // Before the first cycle. The regions of `space` begin with CellTables.
   void watch(const Space& space) { space_ = &space; }
@@ -91,6 +93,7 @@ class Finalization {
   const RegionPool& pool_;
   Marker& marker_;
   Finalizers& finalizers_;
+  WeakReferences& weak_references_;
   const Space* space_ = nullptr;
   std::array<std::atomic<bool>, 3> uses_added_executors_{};  // by DestructorKind
   DyingBatches unstarted_;

@@ -81,10 +81,7 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
   collection.shade_remembered();
   if (is_full) finalization.shade_dying();
   // Hardly anything is marked yet, so at the end of a Heap this finds every object dead.
-  if (goal.dead == Dead::all) {
-    weak.expect_inert_targets();
-    finalization.condemn(Dead::all);
-  }
+  if (goal.dead == Dead::all) finalization.condemn(Dead::all);
   marker.pause_for(collection.begin_marking(goal));
   const arch::Time marking_began = arch::Clock::now();
   shade_handles(marker);
@@ -121,8 +118,6 @@ std::optional<Reclaimed> run_cycle(Mechanisms& parts, Collection& collection,
     // Weak::lock() that is under way could otherwise see that mark and hand the dying object out.
     if (has_cleared && finalization.has_candidates()) grace_periods.wait();
     finalization.condemn(goal.dead);
-    // An ordering that ran out of room has not come to every cell that leads to the dying.
-    if (finalization.partial_orderings() != 0) weak.expect_inert_targets();
   }
   weak.end_trace();
 

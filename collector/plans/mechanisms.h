@@ -33,7 +33,7 @@ struct Mechanisms {
   BodyMover body_mover{pool, counters, crew};
   WeakReferences weak_references{pool, tracer};
   Finalizers finalizers;
-  Finalization finalization{pool, tracer.marker(), finalizers};
+  Finalization finalization{pool, tracer.marker(), finalizers, weak_references};
   Governor governor;
 };
 

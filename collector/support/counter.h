@@ -1,18 +1,25 @@
 #pragma once
 
-// A figure for statistics or pacing that any thread may change. Relaxed throughout: nothing is
-// published through it.
+// Figures for statistics or pacing that any thread may change. Relaxed throughout: nothing is
+// published through them.
 
 #include <atomic>
 #include <cstddef>
 
 namespace tandem::detail {
 
-class Counter {
+template <class T>
+class Figure {
  public:
-  [[nodiscard]] std::size_t get() const { return value_.load(std::memory_order_relaxed); }
-  void set(std::size_t value) { value_.store(value, std::memory_order_relaxed); }
+  [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
+  void set(T value) { value_.store(value, std::memory_order_relaxed); }
 
+ protected:
+  std::atomic<T> value_{T{}};
+};
+
+class Counter : public Figure<std::size_t> {
+ public:
   // Both return the new value.
   std::size_t add(std::size_t amount = 1) {
     return value_.fetch_add(amount, std::memory_order_relaxed) + amount;
@@ -38,9 +45,6 @@ class Counter {
   bool replace(std::size_t seen, std::size_t value) {
     return value_.compare_exchange_strong(seen, value, std::memory_order_relaxed);
   }
-
- private:
-  std::atomic<std::size_t> value_{0};
 };
 
 constexpr std::size_t saturating_subtract(std::size_t from, std::size_t amount) {

@@ -7,11 +7,11 @@
 // Beside a busy mutator, Tandem's threads work in quanta and rest between them, as in Metronome.
 // Otherwise they only yield, which costs nothing on a core that nobody else wants.
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
 
 #include "arch/linux/clock.h"
+#include "collector/support/counter.h"
 
 namespace tandem::detail {
 
@@ -39,18 +39,8 @@ class CoreQuanta {
   void resume(arch::Time now);
 
  private:
-  // Relaxed, and not one transaction. Threads on one core seldom overlap here, and when they do,
+  // These are not one transaction. Threads on one core seldom overlap here, and when they do,
   // one quantum has the wrong length.
-  template <class T>
-  class Figure {
-   public:
-    [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
-    void set(T value) { value_.store(value, std::memory_order_relaxed); }
-
-   private:
-    std::atomic<T> value_{T{}};
-  };
-
   Figure<arch::Duration> total_;
   Figure<arch::Duration> used_;   // of the present quantum; during a rest, of the next
   Figure<arch::Duration> extra_;  // by which that quantum is longer than usual

@@ -134,7 +134,7 @@ TEST(Quanta, CostNothingOnACoreThatNobodyElseWants) {
 }
 
 // As it does to wait for memory, or in collect().
-TEST(Quanta, EndWithinTwoPeriodsWhenTheMutatorSleepsOrMovesAway) {
+TEST(Quanta, EndSoonWhenTheMutatorSleepsOrMovesAway) {
   for (const Rival rival : {Rival::asleep, Rival::elsewhere}) {
     Core core;
     core.run_for(10ms);
