@@ -18,8 +18,12 @@ constexpr std::size_t lowest_bit(std::uint64_t word) {
   return static_cast<std::size_t>(std::countr_zero(word));
 }
 
+// Not std::popcount, which is a call for the oldest x86-64. It adds up pairs, nibbles and bytes.
 constexpr std::size_t count_bits(std::uint64_t word) {
-  return static_cast<std::size_t>(std::popcount(word));
+  constexpr std::uint64_t kOnes = ~std::uint64_t{0} / 0xff;
+  word -= (word >> 1) & (kOnes * 0x55);
+  word = (word & (kOnes * 0x33)) + ((word >> 2) & (kOnes * 0x33));
+  return (((word + (word >> 4)) & (kOnes * 0x0f)) * kOnes) >> (kWordBits - 8);
 }
 
 // Spreads every bit of `word` over the result, for hash tables.

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -38,6 +39,15 @@ TEST(Bits, LowestRunIsFoundAtEveryPlaceAndLength) {
     for (std::size_t count = 1; first + count <= kWordBits; ++count) {
       const std::uint64_t higher = first + count < kWordBits - 1 ? bit(kWordBits - 1) : 0;
       ASSERT_TRUE(lowest_run(mask_of({first, count}) | higher) == (BitRange{first, count}));
+    }
+  }
+}
+
+TEST(Bits, AreCountedAsTheStandardLibraryCountsThem) {
+  for (std::size_t count = 1; count <= kWordBits; ++count) {
+    const std::uint64_t run = mask_of({0, count});
+    for (const std::uint64_t word : {run, ~run, scramble(run), scramble(run) | scramble(count)}) {
+      EXPECT_EQ(count_bits(word), static_cast<std::size_t>(std::popcount(word))) << word;
     }
   }
 }
