@@ -78,8 +78,30 @@ inline void* moved_reference(StoredWord stale, Header forwarded) {
 // need not read the table again after each atomic operation.
 struct HeapMap {
   [[nodiscard]] bool contains(StoredWord word) const { return offset_of(word) < bytes; }
-  // The very region that holds `word`. RegionTable::region_of() gives the first of its run instead.
+  // The very region that holds `word`, and the first of that region's run.
   [[nodiscard]] Region& region_at(StoredWord word) const { return regions[index_of(word)]; }
+  [[nodiscard]] Region& region_of(StoredWord word) const {
+    return *(&region_at(word) - region_at(word).run_offset);
+  }
+
+  // The object that `word` refers to, whether by its start, with marks, or by a displaced base
+  // class. If the word is stale, so is the result.
+  [[nodiscard, gnu::always_inline]] Object* object_at(StoredWord word) const {
+    const auto address = static_cast<std::uintptr_t>(word);
+    const Region* region = &region_at(word);
+    std::uintptr_t start = address & ~(kRegionBytes - 1);
+    if (region->run_offset != 0) [[unlikely]] {
+      start -= region->run_offset * kRegionBytes;
+      region -= region->run_offset;
+    }
+    if (region->cells.bytes == 0) return pointer_at<Object>(address & ~(kGranuleBytes - 1));
+    if (region->has_mixed_cells()) [[unlikely]] {
+      return CellTables::around(pointer_at<void>(address)).cell_around(address);
+    }
+    const std::uintptr_t first = start + region->cells.first_offset;
+    return pointer_at<Object>(address - ((address - first) % region->cells.bytes));
+  }
+
   [[nodiscard]] std::size_t index_of(StoredWord word) const {
     return offset_of(word) >> kRegionShift;
   }
@@ -171,24 +193,10 @@ class RegionTable {
     return eras[line_of(address_of(object))].load(std::memory_order_relaxed);
   }
 
-  // The first region of the run that holds `pointer`.
   [[nodiscard]] Region& region_of(const void* pointer) const {
-    Region& region = map().region_at(stored_word(pointer));
-    return *(&region - region.run_offset);
+    return map().region_of(stored_word(pointer));
   }
-
-  // The object that `word` refers to, whether by its start, with marks, or by a displaced base
-  // class. If the word is stale, so is the result.
-  [[nodiscard]] Object* object_at(StoredWord word) const {
-    const auto address = static_cast<std::uintptr_t>(word);
-    const Region& region = region_of(pointer_at<void>(address));
-    if (region.cells.bytes == 0) return pointer_at<Object>(address & ~(kGranuleBytes - 1));
-    if (region.has_mixed_cells()) [[unlikely]] {
-      return CellTables::around(pointer_at<void>(address)).cell_around(address);
-    }
-    const std::uintptr_t first = address_of(memory(region).data()) + region.cells.first_offset;
-    return pointer_at<Object>(address - ((address - first) % region.cells.bytes));
-  }
+  [[nodiscard]] Object* object_at(StoredWord word) const { return map().object_at(word); }
 
   [[nodiscard]] ObjectBit mark_bit(const Object* object) const {
     return map().bit_in(&RegionBits::marks, stored_word(object));

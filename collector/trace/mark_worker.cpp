@@ -30,17 +30,18 @@ constexpr std::size_t kMostObjectsShared = 256;
 // to overlap. A line's worth more still fits on every stack.
 constexpr std::size_t kDeferredAtOnce = 1024;
 
-// Whether `word` leads to an object in the copying space that has not moved, as most do. Relaxed,
-// as in heal_slot().
-[[gnu::always_inline]] inline bool is_plain(const Region& region, StoredWord word) {
-  return (region.cells.bytes | region.run_offset) == 0 &&
-         !evacuation_flag(word).load(std::memory_order_relaxed);
+// heal_slot() for a slot that has been read, and led into the heap. It makes no call unless the
+// object may have moved. Relaxed, as there.
+[[gnu::always_inline]] inline StoredWord start_of(const RegionTable& table, const HeapMap& map,
+                                                  const Slot& slot, StoredWord word) {
+  if (evacuation_flag(word).load(std::memory_order_relaxed)) [[unlikely]] {
+    return stored_word(heal_slot(table, slot));
+  }
+  return stored_word(map.object_at(word));
 }
 
-// For a word that is plain, or that heal_slot() has returned.
-Object* object_at(StoredWord word) {
-  return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
-}
+// For a word that start_of() has returned.
+Object* object_at(StoredWord word) { return pointer_at<Object>(static_cast<std::uintptr_t>(word)); }
 
 // Relaxed: it only deals out pieces.
 std::size_t take_elements(LargeArray& array, std::size_t count) {
@@ -111,35 +112,37 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
 }
 
 // Mutators mark only in open regions, so elsewhere one marker needs no locked instruction. The
-// first pass lets the cache misses on the marks overlap.
-[[gnu::always_inline]] inline void MarkWorker::shade_batch(Batch& batch, std::size_t size) {
+// first pass sorts the objects by that, and lets the cache misses on their marks overlap.
+[[gnu::always_inline]] inline void MarkWorker::shade_batch(const Batch& batch, std::size_t size) {
   const HeapMap map = table_.map();
   const AtomicBitmap* const condemned = team_.condemned;
-  std::size_t count = 0;
-  bool is_alone = !team_.is_parallel;
+  const bool is_only_marker = !team_.is_parallel;
+  std::array<StoredWord, kBatchSlots> in_closed;
+  std::array<StoredWord, kBatchSlots> in_open;
+  std::size_t closed_count = 0;
+  std::size_t open_count = 0;
   for (std::size_t index = 0; index < size; ++index) {
-    StoredWord word = batch.words[index];
-    const Region* region = &map.region_at(word);
-    if (!is_plain(*region, word)) [[unlikely]] {
-      word = stored_word(heal_slot(table_, *batch.slots[index]));
-      if (word == StoredWord::null) continue;
-      region = &map.region_at(word);
-    }
+    const StoredWord word = start_of(table_, map, *batch.slots[index], batch.words[index]);
+    if (word == StoredWord::null) continue;
     if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
     map.bit_in(&RegionBits::marks, word).prefetch();
-    batch.words[count++] = word;
-    is_alone &= region->is_closed();
+    const bool is_alone = map.region_at(word).is_closed() && is_only_marker;
+    in_closed[closed_count] = in_open[open_count] = word;
+    closed_count += std::size_t{is_alone};
+    open_count += std::size_t{!is_alone};
   }
 
-  const auto words = std::span(batch.words).first(count);
-  if (stack_.size() - depth_ < count) {
-    for (const StoredWord word : words) shade(object_at(word));
+  if (stack_.size() - depth_ < closed_count + open_count) {
+    for (const StoredWord word : std::span(in_closed).first(closed_count)) shade(object_at(word));
+    for (const StoredWord word : std::span(in_open).first(open_count)) shade(object_at(word));
     return;
   }
   Object** top = stack_.data() + depth_;
-  for (const StoredWord word : words) {
-    const ObjectBit mark = map.bit_in(&RegionBits::marks, word);
-    if (is_alone ? mark.try_set_alone() : mark.try_set()) *top++ = object_at(word);
+  for (const StoredWord word : std::span(in_closed).first(closed_count)) {
+    if (map.bit_in(&RegionBits::marks, word).try_set_alone()) *top++ = object_at(word);
+  }
+  for (const StoredWord word : std::span(in_open).first(open_count)) {
+    if (map.bit_in(&RegionBits::marks, word).try_set()) *top++ = object_at(word);
   }
   depth_ = static_cast<std::size_t>(top - stack_.data());
 }
@@ -151,11 +154,8 @@ void MarkWorker::defer_batch(Batch& batch, std::size_t size) {
   const StoreFilter young = table_.ages().young_in_any();
   std::size_t count = 0;
   for (std::size_t index = 0; index < size; ++index) {
-    StoredWord word = batch.words[index];
-    map.bit_in(&RegionBits::recorded, word).prefetch();
-    if (!is_plain(map.region_at(word), word)) {
-      word = stored_word(heal_slot(table_, *batch.slots[index]));
-    }
+    map.bit_in(&RegionBits::recorded, batch.words[index]).prefetch();
+    const StoredWord word = start_of(table_, map, *batch.slots[index], batch.words[index]);
     if (word == StoredWord::null) continue;
     // A nested cycle might free a young object while it was deferred.
     if (young.catches(batch.slots[index], object_at(word))) [[unlikely]] {

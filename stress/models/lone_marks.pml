@@ -6,12 +6,11 @@
 #include "common.inc"
 
 #define BUG_OPEN_REGION_IS_MARKED_ALONE (bug == 1)
-#define BUG_LAST_REGION_DECIDES_FOR_BATCH (bug == 2)
-#define BUG_PARALLEL_MARKER_IS_ALONE (bug == 3)
-#define BUG_PART_OF_LINE_IS_STORED (bug == 4)
-#define BUG_CLOSED_BEFORE_HOLES_ARE_MARKED (bug == 5)
-#define BUG_LISTED_REGION_STAYS_CLOSED (bug == 6)
-#define BUG_SWEEP_TAKES_REGION_FROM_CARVER (bug == 7)
+#define BUG_PARALLEL_MARKER_IS_ALONE (bug == 2)
+#define BUG_PART_OF_LINE_IS_STORED (bug == 3)
+#define BUG_CLOSED_BEFORE_HOLES_ARE_MARKED (bug == 4)
+#define BUG_LISTED_REGION_STAYS_CLOSED (bug == 5)
+#define BUG_SWEEP_TAKES_REGION_FROM_CARVER (bug == 6)
 
 /* Two lines of two granules. Each set has a bit for each granule, and a line is one word of it. */
 #define ALL 15
@@ -86,16 +85,12 @@ end:
   od
 }
 
-/* For one object of a batch. The rest of the batch may be in some other region, open or closed. */
+/* For one object of a batch. Its region is looked at in one pass, and its mark set in the next. */
 inline consume() {
   atomic {
     pick_object(object);
     is_alone = (!is_parallel || BUG_PARALLEL_MARKER_IS_ALONE) &&
-               (closed || BUG_OPEN_REGION_IS_MARKED_ALONE);
-    if
-    :: is_alone = 0
-    :: is_alone = is_alone || (BUG_LAST_REGION_DECIDES_FOR_BATCH && !is_parallel)
-    fi
+               (closed || BUG_OPEN_REGION_IS_MARKED_ALONE)
   }
   if
   :: atomic { is_alone -> word = marks & line_of(object) } /* ObjectBit::try_set_alone() */

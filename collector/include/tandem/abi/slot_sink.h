@@ -21,6 +21,7 @@ class SlotSink {
   SlotSink& operator=(const SlotSink&) = delete;
 
   void add(const Slot& slot) {
+    __builtin_prefetch(&slot);  // it is read only with the rest of its batch
     batch_[count_] = &slot;
     if (++count_ == batch_.size()) [[unlikely]] {
       flush();
