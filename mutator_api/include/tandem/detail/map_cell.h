@@ -9,6 +9,7 @@
 
 #include "tandem/detail/entry_kind.h"
 #include "tandem/detail/map_key.h"
+#include "tandem/detail/spread_hash.h"
 #include "tandem/detail/stored.h"
 
 namespace tandem::detail {

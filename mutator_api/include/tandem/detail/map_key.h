@@ -83,19 +83,4 @@ class Key<Member<S>> {
   std::string_view text_;
 };
 
-inline std::uint64_t fold_product(std::uint64_t value) {
-  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  const __uint128_t product = __uint128_t{value} * kGoldenRatio;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-}
-
-// The maps use both ends of a hash, and std::hash of an integer is the integer. After one fold,
-// keys that go up in some steps would still crowd together.
-template <class Hash, class View>
-std::uint64_t spread_hash(const View& view) {
-  static_assert(std::is_empty_v<Hash>,
-                "tandem: a map makes its Hash anew, so it can have no state");
-  return fold_product(fold_product(Hash{}(view)));
-}
-
 }  // namespace tandem::detail
