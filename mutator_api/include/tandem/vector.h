@@ -47,8 +47,15 @@ struct VectorEnds {
     return larger;
   }
 
-  auto& room_at_back() {
+  [[gnu::always_inline]] auto& room_at_back() {
     const std::size_t offset = size % chunk_length();
+    if (offset != 0) [[likely]] {
+      const auto chunk =
+          inline_array_at<typename Stored<T>::Cell>(chunks.at(size / chunk_length()));
+      if (offset < chunk.size()) [[likely]] {
+        return chunk[offset];
+      }
+    }
     return chunk_of(size / chunk_length(), offset + 1)[offset];
   }
 

@@ -6,7 +6,6 @@
 #include <bit>
 #include <compare>
 #include <cstddef>
-#include <cstdint>
 #include <iterator>
 #include <type_traits>
 
@@ -19,7 +18,8 @@ template <class T, class Shape>
 inline constexpr std::size_t kChunkLength =
     std::bit_floor(std::max<std::size_t>(Shape::kBytes / sizeof(typename Stored<T>::Cell), 1));
 
-// A position in a ChunkTree. It remembers the last chunk that it used.
+// A position in a ChunkTree. It finds its chunk anew each time. Remembering that would seldom help
+// the standard's algorithms, which read through copies of an iterator, and makes those slower.
 template <class T, class Shape>
 class ChunkIterator {
  public:
@@ -43,11 +43,8 @@ class ChunkIterator {
     using Storage = Stored<value_type>;
     constexpr std::size_t kLength = kChunkLength<value_type, Shape>;
     const auto index = static_cast<std::size_t>(index_);
-    if (index / kLength != chunk_number_) [[unlikely]] {
-      chunk_number_ = index / kLength;
-      chunk_ = find_chunk(*chunks_, chunk_number_);
-    }
-    return Storage::value_in(static_cast<typename Storage::Cell*>(chunk_)[index % kLength]);
+    void* chunk = chunks_->at(index / kLength);
+    return Storage::value_in(static_cast<typename Storage::Cell*>(chunk)[index % kLength]);
   }
   T* operator->() const { return __builtin_addressof(**this); }
   T& operator[](difference_type offset) const { return *(*this + offset); }
@@ -76,15 +73,8 @@ class ChunkIterator {
   }
 
  private:
-  // Apart, so that what is inlined is small, and static, so that the iterator stays in registers.
-  [[gnu::noinline]] static void* find_chunk(const ChunkTree<Shape>& chunks, std::size_t number) {
-    return chunks.at(number);
-  }
-
   const ChunkTree<Shape>* chunks_ = nullptr;
   difference_type index_ = 0;
-  mutable std::size_t chunk_number_ = SIZE_MAX;
-  mutable void* chunk_ = nullptr;
 };
 
 }  // namespace tandem::detail
