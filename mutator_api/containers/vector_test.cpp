@@ -34,6 +34,14 @@ struct Tree {
   Vector<Tree> children;
 };
 
+struct Padding {
+  std::size_t unused = 0;
+};
+struct Numbered {
+  std::size_t number = 0;
+};
+struct Both : Padding, Numbered {};
+
 using Vectors = HeapFixture;
 INSTANTIATE_TEST_SUITE_P(, Vectors, every_mode(), mode_name);
 
@@ -109,6 +117,37 @@ TEST_P(Vectors, AreBuiltAsTheStandardVectorIs) {
   grid[0][1] = 5;
   EXPECT_TRUE((grid == Vector<Vector<int>>{{1, 5}, {1, 1}}));
   EXPECT_TRUE(grid[1] < grid[0]);
+}
+
+TEST_P(Vectors, AllocateOnceWhenTheirSizeIsKnown) {
+  const Scope scope;
+  const Numbers numbers(100);
+  EXPECT_EQ(numbers.capacity(), 100);
+  EXPECT_EQ(Numbers(100, 7).capacity(), 100);
+  EXPECT_EQ(Numbers(numbers).capacity(), 100);
+  EXPECT_EQ(Numbers(numbers.begin(), numbers.begin()).capacity(), 0);
+}
+
+TEST_P(Vectors, TakeWhateverConvertsToTheirMembers) {
+  using Bases = Vector<Member<const Numbered>>;
+  const Root<Bases> bases = make_rooted<Bases>();
+  in_scope([&] {
+    Both* both = make<Both>();
+    both->number = 7;
+    bases->push_back(both);
+    bases->push_back(Member<Both>(both));
+    bases->emplace_back(Root<Both>(both));
+    // Its own element, also when that is about to move.
+    while (bases->size() < 20) bases->push_back(bases->front());
+    bases->push_back(static_cast<Both*>(nullptr));
+    bases->push_back(nullptr);
+    bases->push_back({});
+  });
+  heap.collect();
+  const Scope scope;
+  ASSERT_EQ(bases->size(), 23);
+  EXPECT_EQ(std::count(bases->begin() + 20, bases->end(), nullptr), 3);
+  for (std::size_t i = 0; i < 20; ++i) EXPECT_EQ((*bases)[i]->number, 7);
 }
 
 TEST_P(Vectors, DestroyElementsThatHaveDestructors) {

@@ -33,7 +33,14 @@ struct DequeEnds {
 
   static constexpr std::size_t chunk_length() { return kChunkLength<T, Shape>; }
 
+  // Chunks are made whole, so there is nothing to spare them.
+  void make_room_for(std::size_t /*count*/) {}
+
   auto& room_at_back() {
+    if (const std::size_t end = first + size; size != 0 && end % chunk_length() != 0) [[likely]] {
+      void* last_chunk = chunks.at(end / chunk_length());
+      return static_cast<typename Stored<T>::Cell*>(last_chunk)[end % chunk_length()];
+    }
     if (size == 0) {
       first = 0;
     } else if (is_at_edge(first + size)) {

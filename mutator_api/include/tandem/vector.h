@@ -47,6 +47,11 @@ struct VectorEnds {
     return larger;
   }
 
+  // Spares the first chunk its doublings on the way to `count` elements.
+  void make_room_for(std::size_t count) {
+    if (count > size) chunk_of(0, count);
+  }
+
   [[gnu::always_inline]] auto& room_at_back() {
     const std::size_t offset = size % chunk_length();
     if (offset != 0) [[likely]] {
@@ -86,9 +91,7 @@ class Vector : public detail::Sequence<T, detail::VectorEnds<T>> {
   Vector(std::initializer_list<T> values) : Vector::Sequence(values) {}
 
   // After it, no element moves until there are more than `count`. It sets aside one chunk at most.
-  void reserve(std::size_t count) {
-    if (count != 0) this->ends().chunk_of(0, count);
-  }
+  void reserve(std::size_t count) { this->ends().make_room_for(count); }
 
   // The end of the last chunk that is in use.
   [[nodiscard]] std::size_t capacity() const {

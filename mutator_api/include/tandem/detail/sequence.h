@@ -42,6 +42,9 @@ class Sequence {
   Sequence(std::initializer_list<T> values) : Sequence(values.begin(), values.end()) {}
   template <std::input_iterator Iterator>
   Sequence(Iterator first, Iterator last) {
+    if constexpr (std::random_access_iterator<Iterator>) {
+      ends_.make_room_for(static_cast<std::size_t>(last - first));
+    }
     for (; first != last; ++first) emplace_back(*first);
   }
 
@@ -98,6 +101,11 @@ class Sequence {
   // An addition that throws has changed nothing.
   void push_back(const T& value) { emplace_back(value); }
   void push_back(T&& value) { emplace_back(std::move(value)); }
+  template <class Given>
+    requires kPassesAsPointer<T, Given*>
+  void push_back(Given* object) {
+    emplace_back(object);
+  }
   template <class... Args>
   T& emplace_back(Args&&... args) {
     auto built = Storage::build(std::forward<Args>(args)...);  // first: `args` may be about to move
@@ -121,11 +129,13 @@ class Sequence {
 
   void resize(std::size_t count) {
     while (size() > count) pop_back();
+    ends_.make_room_for(count);
     while (size() < count) emplace_back();
   }
   // NOLINTBEGIN(performance-unnecessary-value-param): it may be an element that is about to move
   void resize(std::size_t count, T value) {
     while (size() > count) pop_back();
+    ends_.make_room_for(count);
     while (size() < count) emplace_back(value);
   }
   iterator insert(const_iterator position, T value) { return emplace(position, std::move(value)); }

@@ -25,7 +25,7 @@ inline constexpr bool kCanLieInline<std::pair<const K, V>> =
 // The collector may be visiting a container's cells, so they are assigned to and never constructed.
 // A map's key is const only to its user.
 template <class T, class From>
-void assign_cell(T& to, From&& from) {
+[[gnu::always_inline]] inline void assign_cell(T& to, From&& from) {
   to = std::forward<From>(from);
 }
 template <class K, class V, class From>
@@ -36,6 +36,15 @@ void assign_cell(std::pair<const K, V>& to, From&& from) {
   to.second = std::forward<From>(from).second;
 }
 
+// Whether a T is a Member that can be made from the arguments by way of a plain pointer. Each
+// Member on the way would cost a store barrier, and keep a fresh object from being rewound.
+template <class T, class... Args>
+inline constexpr bool kPassesAsPointer = false;
+template <class U, class Given>
+inline constexpr bool kPassesAsPointer<Member<U>, Given*> = PointerConverts<Given, U>;
+template <class U>
+inline constexpr bool kPassesAsPointer<Member<U>, Member<U>> = true;
+
 // A T that is larger than `MostBytes` is boxed too.
 template <class T, std::size_t MostBytes = kMaxInlineArrayBytes>
 struct Stored {
@@ -44,9 +53,11 @@ struct Stored {
 
   // What to assign to a Cell.
   template <class... Args>
-  static std::conditional_t<kIsBoxed, T*, T> build(Args&&... args) {
+  static auto build(Args&&... args) {
     if constexpr (kIsBoxed) {
       return make<T>(std::forward<Args>(args)...);
+    } else if constexpr (kPassesAsPointer<T, std::remove_cvref_t<Args>...>) {
+      return plain_pointer(args...);
     } else {
       return T(std::forward<Args>(args)...);
     }
@@ -64,10 +75,22 @@ struct Stored {
   // Lets go of what an element that has left its container refers to. The checked build would take
   // a plain pointer in it for one that was left in the heap.
   static void vacate([[maybe_unused]] Cell& cell) {
-    if constexpr (HasReferences<Cell> || check::MayHoldPlainPointer<Cell>) {
+    if constexpr (kPassesAsPointer<Cell, Cell>) {
+      cell = nullptr;  // which needs no barrier
+    } else if constexpr (HasReferences<Cell> || check::MayHoldPlainPointer<Cell>) {
       alignas(Cell) std::array<std::byte, sizeof(Cell)> zeroes{};
       assign_cell(cell, std::move(*std::launder(reinterpret_cast<Cell*>(zeroes.data()))));
     }
+  }
+
+ private:
+  template <class U>
+  static U* plain_pointer(U* pointer) {
+    return pointer;
+  }
+  template <class U>
+  static U* plain_pointer(const Member<U>& member) {
+    return member.get();
   }
 };
 
