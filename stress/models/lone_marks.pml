@@ -90,7 +90,8 @@ inline consume() {
   atomic {
     pick_object(object);
     is_alone = (!is_parallel || BUG_PARALLEL_MARKER_IS_ALONE) &&
-               (closed || BUG_OPEN_REGION_IS_MARKED_ALONE)
+               (closed || BUG_OPEN_REGION_IS_MARKED_ALONE);
+    if :: is_alone = 0 :: skip fi /* MarkWorker::shade() locks in any region */
   }
   if
   :: atomic { is_alone -> word = marks & line_of(object) } /* ObjectBit::try_set_alone() */
