@@ -35,14 +35,16 @@ void set_address_limit(rlim_t bytes) {
   ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
 }
 
-void leave_spare_addresses(std::size_t bytes) { set_address_limit(virtual_bytes() + bytes); }
+// A limit at the process's present size would not do while other threads run. A thread's first
+// malloc maps 128 MiB for a moment and keeps half, so the other half could be left to spare.
+void refuse_all_new_mappings() { set_address_limit(0); }
 
 TEST_P(AddressLimits, AHeapFitsInWhatTheHostHasLeftAndCanBeFilled) {
   constexpr std::size_t kSpare = 120 * kMiB;
   for (const std::size_t cap : {std::size_t{0}, 32 * kMiB}) {
     const Outcome outcome = run_forked([&] {
       ASSERT_TRUE(try_reserve(2048 * kMiB));  // as a host does that maps a large file
-      leave_spare_addresses(kSpare);
+      set_address_limit(virtual_bytes() + kSpare);
       ASSERT_FALSE(try_reserve(4 * 32 * kMiB)) << "the usual reservation would fit";
       Heap heap(options(cap));
       const std::size_t cap_in_force = heap.stats().max_heap_bytes;
@@ -93,7 +95,7 @@ TEST_P(AddressLimits, CyclesGoOnWhenTheHostHasTakenTheLastAddress) {
     roots.reserve(kMiB);
     Traffic traffic(2);
     traffic.wait_for_steps(1000);  // a thread's first Scope needs malloc
-    leave_spare_addresses(0);
+    refuse_all_new_mappings();
     ASSERT_FALSE(try_reserve(64 * kKiB));
 
     // The table of handles cannot grow.
@@ -250,7 +252,7 @@ TEST_P(AddressLimits, AScopeEndsThoughItsLocalsCanGetNoHandles) {
     roots.reserve(4 * kMiB);
     churn(kKiB);
     Local<Link> one;
-    leave_spare_addresses(0);
+    refuse_all_new_mappings();
     {
       const Scope scope;
       Link* chain = make_chain(1, 100);
