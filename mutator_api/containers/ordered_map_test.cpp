@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <random>
 #include <ranges>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "collector/testing/heap_fixture.h"
 
@@ -113,6 +115,44 @@ TEST_P(OrderedMaps, StayBalancedAndKeepEachEntryInPlace) {
   ASSERT_EQ(set.size(), 10U);
   EXPECT_LE(deepest_search(), 4);
   EXPECT_TRUE(zero == set.begin() && *std::next(zero) == 1);
+}
+
+// The height of a subtree, or -1 if any of its nodes has the wrong parent or lean.
+int checked_height(const detail::TreeLinks* node, const detail::TreeLinks* parent) {
+  using detail::Lean;
+  if (node == nullptr) return 0;
+  const int before = checked_height(node->child(detail::kBefore), node);
+  const int after = checked_height(node->child(detail::kAfter), node);
+  const bool is_sound =
+      before >= 0 && after >= 0 && node->parent() == parent &&
+      after + int{node->lean() == Lean::before} == before + int{node->lean() == Lean::after};
+  return is_sound ? 1 + std::max(before, after) : -1;
+}
+
+// A wrong lean loses no entry, and only makes the tree lopsided in time.
+TEST_P(OrderedMaps, EachNodeKnowsWhichOfItsSidesIsTaller) {
+  using detail::TreeLinks;
+  const Scope scope;
+  detail::BalancedTree tree;
+  std::vector<TreeLinks*> nodes;
+  std::mt19937 random(1);
+  for (int step = 0; step < 4000; ++step) {
+    const unsigned erasures_in_four = step / 500 % 2 == 0 ? 1 : 3;
+    if (!nodes.empty() && random() % 4 < erasures_in_four) {
+      std::swap(nodes[random() % nodes.size()], nodes.back());
+      tree.unlink(nodes.back());
+      nodes.pop_back();
+    } else {
+      TreeLinks* parent = nullptr;
+      std::size_t side = 0;
+      for (TreeLinks* node = tree.root(); node != nullptr; node = node->child(side)) {
+        parent = node;
+        side = random() % 2;
+      }
+      tree.link(nodes.emplace_back(make<TreeLinks>()), parent, side);
+    }
+    ASSERT_GE(checked_height(tree.root(), nullptr), 0) << "after step " << step;
+  }
 }
 
 TEST_P(OrderedMaps, CompareAndMergeAsTheStandardOnesDo) {

@@ -3,11 +3,12 @@
 // The shape of an OrderedMap or an OrderedSet: an AVL tree that knows nothing of keys. Nodes know
 // their parents and are only ever relinked, so an iterator is a node, and lasts as long as that.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "tandem/member.h"
+#include "tandem/tagged_member.h"
 #include "tandem/visitor.h"
 
 namespace tandem::detail {
@@ -16,15 +17,25 @@ namespace tandem::detail {
 inline constexpr std::size_t kBefore = 0;
 inline constexpr std::size_t kAfter = 1;
 
+// Which of a node's subtrees is the taller, by one.
+enum class Lean : std::uint8_t { none, before, after };
+
+inline Lean towards(std::size_t side) { return static_cast<Lean>(side + 1); }
+
 // The start of each node.
-struct TreeLinks {
+class TreeLinks {
+ public:
   [[nodiscard, gnu::always_inline]] TreeLinks* child(std::size_t side) const {
-    return children[side].get();
+    return children_[side].get();
+  }
+  [[nodiscard, gnu::always_inline]] TreeLinks* parent() const { return parent_and_lean_.get(); }
+  [[nodiscard, gnu::always_inline]] Lean lean() const {
+    return static_cast<Lean>(parent_and_lean_.load().marks());
   }
 
-  // This node must have a parent.
-  [[nodiscard, gnu::always_inline]] std::size_t side_in_parent() const {
-    return parent->child(kAfter) == this ? kAfter : kBefore;
+  // For one of this node's children.
+  [[nodiscard, gnu::always_inline]] std::size_t side_of(const TreeLinks* node) const {
+    return child(kAfter) == node ? kAfter : kBefore;
   }
 
   // The next node in order on one side, or null.
@@ -34,30 +45,32 @@ struct TreeLinks {
       return below;
     }
     const TreeLinks* node = this;
-    TreeLinks* above = parent.get();
+    TreeLinks* above = parent();
     while (above != nullptr && above->child(side) == node) {
       node = above;
-      above = above->parent.get();
+      above = above->parent();
     }
     return above;
   }
 
+  void hang_from(TreeLinks* above, Lean lean) {
+    parent_and_lean_ = Tagged(above, static_cast<unsigned>(lean));
+  }
+  void set_lean(Lean lean) { hang_from(parent(), lean); }
+
   void adopt(std::size_t side, TreeLinks* node) {
-    children[side] = node;
-    if (node != nullptr) node->parent = this;
+    children_[side] = node;
+    if (node != nullptr) node->hang_from(this, node->lean());
   }
 
-  [[nodiscard, gnu::always_inline]] int height_on(std::size_t side) const {
-    const TreeLinks* node = child(side);
-    return node == nullptr ? 0 : node->height;
-  }
-  void measure() { height = 1 + std::max(height_on(kBefore), height_on(kAfter)); }
+  void visit(Visitor& visitor) const { visitor(children_, parent_and_lean_); }
 
-  void visit(Visitor& visitor) const { visitor(children, parent); }
+ private:
+  friend class BalancedTree;
 
-  std::array<Member<TreeLinks>, 2> children;
-  Member<TreeLinks> parent;
-  int height = 1;
+  std::array<Member<TreeLinks>, 2> children_;
+  // A field for the lean would make many a node a third larger.
+  TaggedMember<TreeLinks> parent_and_lean_;
 };
 
 class BalancedTree {
@@ -78,7 +91,7 @@ class BalancedTree {
     }
     parent->adopt(side, node);
     if (outermost(side) == parent) outermost_[side] = node;
-    rebalance(parent);
+    note_taller(parent, side);
   }
 
   void unlink(TreeLinks* node) {
@@ -87,18 +100,19 @@ class BalancedTree {
       if (outermost(side) == node) outermost_[side] = node->neighbour(1 - side);
     }
     // A node that has two children gives its place to the next one, which has one at most.
-    const bool has_two = node->children[kBefore] && node->children[kAfter];
+    const bool has_two = node->child(kBefore) != nullptr && node->child(kAfter) != nullptr;
     TreeLinks* cut = has_two ? node->neighbour(kAfter) : node;
-    TreeLinks* shortened = cut->parent.get();
-    replace(cut, cut->child(cut->children[kBefore] ? kBefore : kAfter));
+    TreeLinks* shortened = cut->parent();
+    const std::size_t shorter_side = shortened == nullptr ? kBefore : shortened->side_of(cut);
+    // Its child, if it has one, is a leaf.
+    replace(cut, cut->child(cut->child(kBefore) != nullptr ? kBefore : kAfter), Lean::none);
     if (has_two) {
       for (const std::size_t side : {kBefore, kAfter}) cut->adopt(side, node->child(side));
-      cut->height = node->height;
-      replace(node, cut);
+      replace(node, cut, node->lean());
       if (shortened == node) shortened = cut;
     }
     *node = {};  // or a node that waits for its destructor would keep others alive
-    rebalance(shortened);
+    note_shorter(shortened, shorter_side);
   }
 
   void visit(Visitor& visitor) const { visitor(root_, outermost_); }
@@ -110,37 +124,64 @@ class BalancedTree {
   }
 
   // Hangs `heir`, which may be null, where `node` hangs.
-  void replace(const TreeLinks* node, TreeLinks* heir) {
-    if (node->parent) return node->parent->adopt(node->side_in_parent(), heir);
-    root_ = heir;
-    if (heir != nullptr) heir->parent = nullptr;
+  void replace(const TreeLinks* node, TreeLinks* heir, Lean lean) {
+    TreeLinks* above = node->parent();
+    (above == nullptr ? root_ : above->children_[above->side_of(node)]) = heir;
+    if (heir != nullptr) heir->hang_from(above, lean);
   }
 
-  // Lifts the child on one side above `node`, and returns it.
-  TreeLinks* rotate(TreeLinks* node, std::size_t side) {
+  // Lifts the child on one side above `node`, and returns it. Both get new leans.
+  TreeLinks* rotate(TreeLinks* node, std::size_t side, Lean of_node, Lean of_lifted) {
     TreeLinks* lifted = node->child(side);
-    replace(node, lifted);
+    replace(node, lifted, of_lifted);
     node->adopt(side, lifted->child(1 - side));
-    lifted->adopt(1 - side, node);
-    node->measure();
-    lifted->measure();
+    lifted->children_[1 - side] = node;
+    node->hang_from(lifted, of_node);
     return lifted;
   }
 
-  // Goes up from a node whose subtree has changed, until a subtree is as high as it was.
-  void rebalance(TreeLinks* node) {
-    for (; node != nullptr; node = node->parent.get()) {
-      const int old_height = node->height;
-      const int lean = node->height_on(kAfter) - node->height_on(kBefore);
-      if (lean < -1 || lean > 1) {
-        const std::size_t side = lean > 0 ? kAfter : kBefore;
-        TreeLinks* taller = node->child(side);
-        if (taller->height_on(1 - side) > taller->height_on(side)) rotate(taller, 1 - side);
-        node = rotate(node, side);
+  // For a node that is taller by two on one side. Returns the node that has taken its place.
+  TreeLinks* rebalance(TreeLinks* node, std::size_t side) {
+    const Lean outwards = towards(side);
+    const Lean inwards = towards(1 - side);
+    TreeLinks* taller = node->child(side);
+    if (taller->lean() == outwards) return rotate(node, side, Lean::none, Lean::none);
+    if (taller->lean() == Lean::none) return rotate(node, side, outwards, inwards);
+    // The node between the two goes to the top, and each gets one of its subtrees.
+    const Lean of_middle = taller->child(1 - side)->lean();
+    rotate(taller, 1 - side, of_middle == inwards ? outwards : Lean::none, Lean::none);
+    return rotate(node, side, of_middle == outwards ? inwards : Lean::none, Lean::none);
+  }
+
+  // These two go up from a node whose subtree on one side has changed its height by one, until a
+  // subtree is as high as it was.
+
+  void note_taller(TreeLinks* node, std::size_t side) {
+    while (node->lean() == Lean::none) {
+      node->set_lean(towards(side));
+      TreeLinks* above = node->parent();
+      if (above == nullptr) return;
+      side = above->side_of(node);
+      node = above;
+    }
+    if (node->lean() == towards(side)) {
+      rebalance(node, side);
+    } else {
+      node->set_lean(Lean::none);
+    }
+  }
+
+  void note_shorter(TreeLinks* node, std::size_t side) {
+    while (node != nullptr) {
+      if (node->lean() == towards(1 - side)) {
+        node = rebalance(node, 1 - side);
       } else {
-        node->measure();
+        node->set_lean(node->lean() == Lean::none ? towards(1 - side) : Lean::none);
       }
-      if (node->height == old_height) return;
+      TreeLinks* above = node->parent();
+      if (node->lean() != Lean::none || above == nullptr) return;
+      side = above->side_of(node);
+      node = above;
     }
   }
 

@@ -58,7 +58,7 @@ class TreeIterator {
     if (node_ != nullptr) {
       // The way on leads through one of these, which arrive while the caller uses the entry.
       __builtin_prefetch(node_->child(kAfter));
-      __builtin_prefetch(node_->parent.get());
+      __builtin_prefetch(node_->parent());
     }
     return *this;
   }
