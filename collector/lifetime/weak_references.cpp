@@ -22,11 +22,15 @@ bool is_soft(const WeakCell& cell) {
   return header_of(&cell).peek().type().strength == Strength::soft;
 }
 
+// Of a soft cell. Relaxed, wherever it is touched: it only ranks cells.
+std::atomic<std::int64_t>& last_use_of(WeakCell& cell) {
+  return static_cast<SoftCell&>(cell).last_used;
+}
+
 }  // namespace
 
-// Relaxed, wherever `last_used` is touched: it only ranks cells.
 void WeakReferences::touch(WeakCell& cell) {
-  cell.last_used.store(steady_nanoseconds(), std::memory_order_relaxed);
+  last_use_of(cell).store(steady_nanoseconds(), std::memory_order_relaxed);
 }
 
 void WeakReferences::expire_soft_references() {
@@ -38,8 +42,8 @@ void WeakReferences::expire_soft_references() {
   }
 }
 
-bool WeakReferences::has_expired(const WeakCell& cell) const {
-  return cell.last_used.load(std::memory_order_relaxed) <=
+bool WeakReferences::has_expired(WeakCell& cell) const {
+  return last_use_of(cell).load(std::memory_order_relaxed) <=
          expired_until_.load(std::memory_order_relaxed);
 }
 
@@ -110,7 +114,7 @@ void WeakReferences::keep_soft_targets() {
     cells.weak.push(cell);
     if (!has_room || has_expired(cell)) return;
     try {
-      by_last_use.emplace_back(cell.last_used.load(std::memory_order_relaxed), &cell);
+      by_last_use.emplace_back(last_use_of(cell).load(std::memory_order_relaxed), &cell);
     } catch (const std::bad_alloc&) {
       has_room = false;
     }

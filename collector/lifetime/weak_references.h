@@ -53,7 +53,7 @@ class WeakReferences {
   // Null if the cell is_gone(). Any other result may still be dead, and may point to a base class
   // inside its object.
   void* target_of(WeakCell& cell) const;
-  [[nodiscard]] bool has_expired(const WeakCell& cell) const;
+  [[nodiscard]] bool has_expired(WeakCell& cell) const;
   [[nodiscard]] bool has_unreached_target(const WeakCell& cell) const;
   void concede(WeakCell& cell);
   template <class Function>

@@ -11,16 +11,17 @@
 namespace tandem::detail {
 namespace {
 
-template <Strength TheStrength>
-constexpr TypeInfo kCellType{.fixed_bytes = sizeof(WeakCell),
+template <class Cell, Strength TheStrength>
+constexpr TypeInfo kCellType{.fixed_bytes = sizeof(Cell),
                              .element_bytes = 0,
-                             .alignment = alignof(WeakCell),
+                             .alignment = alignof(Cell),
                              .visit = nullptr,
                              .destroy = nullptr,
                              .name = "weak reference",
                              .strength = TheStrength};
 
-WeakCell* new_cell(const TypeInfo& type, const void* target) {
+template <class Cell, Strength TheStrength>
+WeakCell* new_cell(const void* target) {
   require_scope("making a weak reference");
   const RegionTable& table = Runtime::current().parts.pool.table();
   if (target != nullptr && !table.contains(stored_word(target))) {
@@ -30,10 +31,10 @@ WeakCell* new_cell(const TypeInfo& type, const void* target) {
   // A destructor may make a cell for a dying object.
   WeakReferences& weak = Runtime::current().parts.weak_references;
   if (target != nullptr && weak.is_inert(target)) weak.expect_inert_targets();
-  void* memory = allocate_movable<alignof(WeakCell)>(cell_bytes_for(sizeof(WeakCell)));
+  void* memory = allocate_movable<alignof(Cell)>(cell_bytes_for(sizeof(Cell)));
   if (memory == nullptr) throw_heap_is_full();
-  write_header(memory, Header(type, 0));
-  auto* cell = ::new (memory) WeakCell;
+  write_header(memory, Header(kCellType<Cell, TheStrength>, 0));
+  auto* cell = ::new (memory) Cell;
   cell->target.store(target);
   return cell;
 }
@@ -41,14 +42,14 @@ WeakCell* new_cell(const TypeInfo& type, const void* target) {
 }  // namespace
 
 WeakCell* WeakCell::make(Strength strength, const void* target) {
-  if (strength != Strength::soft) return new_cell(kCellType<Strength::weak>, target);
-  WeakCell* cell = new_cell(kCellType<Strength::soft>, target);
+  if (strength != Strength::soft) return new_cell<WeakCell, Strength::weak>(target);
+  WeakCell* cell = new_cell<SoftCell, Strength::soft>(target);
   WeakReferences::touch(*cell);
   return cell;
 }
 
 WeakCell* WeakCell::make_ephemeron(const void* key, const void* value) {
-  WeakCell* cell = new_cell(kCellType<Strength::ephemeron>, key);
+  WeakCell* cell = new_cell<EphemeronCell, Strength::ephemeron>(key);
   if (key != nullptr) cell->set_value(value);
   return cell;
 }

@@ -12,7 +12,7 @@ CellList& WaitingEphemerons::bucket_of(std::uintptr_t key) {
 
 void WaitingEphemerons::add(const Object* key, WeakCell& cell) {
   if (++size_ > next_growth_) grow();
-  cell.last_used.store(static_cast<std::int64_t>(address_of(key)), std::memory_order_relaxed);
+  key_of(cell) = key;
   bucket_of(address_of(key)).push(cell);
 }
 

@@ -78,11 +78,8 @@ class WaitingEphemerons {
  private:
   static constexpr std::size_t kFewestBuckets = 64;
 
-  // A waiting cell keeps its key's address in `last_used`. `target` would not do, because it may
-  // point to a base class inside the key.
-  static const Object* key_of(const WeakCell& cell) {
-    return pointer_at<const Object>(
-        static_cast<std::uintptr_t>(cell.last_used.load(std::memory_order_relaxed)));
+  static const Object*& key_of(WeakCell& cell) {
+    return static_cast<EphemeronCell&>(cell).awaited_key;
   }
   CellList& bucket_of(std::uintptr_t key);
   void grow();

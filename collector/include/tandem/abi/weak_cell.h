@@ -42,10 +42,20 @@ class WeakCell {
 
   Slot target;
   Slot dependent;
-  // Of a soft cell, in nanoseconds of the steady clock. Any thread that locks it writes it.
-  // In an ephemeron it is the collector's own.
-  std::atomic<std::int64_t> last_used{0};
   WeakCell* next = nullptr;  // the collector's own, during a trace
+};
+
+// A weak cell takes two granules with its header. The other kinds need a third.
+
+struct SoftCell : WeakCell {
+  // In nanoseconds of the steady clock. Any thread that locks it writes it.
+  std::atomic<std::int64_t> last_used{0};
+};
+
+struct EphemeronCell : WeakCell {
+  // The collector's own, during a trace. `target` would not do, because it may point to a base
+  // class inside the key.
+  const Object* awaited_key = nullptr;
 };
 
 }  // namespace tandem::detail
