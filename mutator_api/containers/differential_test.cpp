@@ -2,11 +2,13 @@
 // once, as a template, and returns what it saw as a number.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <deque>
 #include <functional>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <queue>
 #include <random>
 #include <set>
@@ -200,6 +202,42 @@ TEST_P(Containers, VectorAgreesWithTheStandardVector) {
 
 TEST_P(Containers, DequeAgreesWithTheStandardDeque) {
   compare<OnSequence, Deque<std::string>, std::deque<Number>>(800);
+}
+
+// Eight fill a Vector's chunk, and one a Deque's.
+struct Bulky {
+  explicit Bulky(Number value = 0) : number(value) {}
+  Number number;
+  std::array<Number, 63> padding{};
+};
+Number number_of(const Bulky& bulky) { return bulky.number; }
+
+template <class Sequence>
+void expect_shifts_and_copies_across_chunks(std::ptrdiff_t length, std::ptrdiff_t stride) {
+  using T = typename Sequence::value_type;
+  Numbers numbers(static_cast<Number>(length));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  for (std::ptrdiff_t index = 0; index <= length; ++index) {
+    for (std::ptrdiff_t count = 0; index + count <= length; count += stride) {
+      const Scope scope;
+      Sequence ours(numbers.begin(), numbers.end());
+      Numbers theirs = numbers;
+      ours.erase(ours.begin() + index, ours.begin() + index + count);
+      theirs.erase(theirs.begin() + index, theirs.begin() + index + count);
+      ours.insert(ours.begin() + index, T(1000));
+      theirs.insert(theirs.begin() + index, 1000);
+      ours.resize(numbers.size() + 1, T(2000));
+      theirs.resize(numbers.size() + 1, 2000);
+      ASSERT_EQ(contents_of(Sequence(ours)), theirs) << count << " from " << index;
+    }
+  }
+}
+
+TEST(Sequences, ShiftAndCopyAtEveryPlaceInAChunk) {
+  const Heap heap;
+  expect_shifts_and_copies_across_chunks<Vector<Bulky>>(26, 1);
+  expect_shifts_and_copies_across_chunks<Deque<Bulky>>(5, 1);
+  expect_shifts_and_copies_across_chunks<Deque<Number>>(200, 21);
 }
 
 TEST_P(Containers, OrderedMapAndSetAgreeWithTheStandardOnes) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <numeric>
 #include <ranges>
@@ -126,6 +127,26 @@ TEST_P(Vectors, AllocateOnceWhenTheirSizeIsKnown) {
   EXPECT_EQ(Numbers(100, 7).capacity(), 100);
   EXPECT_EQ(Numbers(numbers).capacity(), 100);
   EXPECT_EQ(Numbers(numbers.begin(), numbers.begin()).capacity(), 0);
+}
+
+struct Rationed {
+  Rationed() {
+    if (left == 0) throw std::length_error("none left");
+    number = left--;
+  }
+  static inline int left = 0;
+  int number;
+};
+
+TEST_P(Vectors, KeepWhatAResizeHadAddedBeforeItThrew) {
+  const Scope scope;
+  for (const int ration : {0, 1, 1023, 1024, 1025, 1500}) {
+    Rationed::left = ration;
+    Vector<Rationed> vector;
+    EXPECT_THROW(vector.resize(SIZE_MAX), std::length_error);
+    ASSERT_EQ(std::ssize(vector), ration);
+    for (int number = ration; const Rationed& each : vector) ASSERT_EQ(each.number, number--);
+  }
 }
 
 TEST_P(Vectors, TakeWhateverConvertsToTheirMembers) {

@@ -123,6 +123,11 @@ class Deque : public detail::Sequence<T, detail::DequeEnds<T>> {
   using Base::pop_front;
   void push_front(const T& value) { emplace_front(value); }
   void push_front(T&& value) { emplace_front(std::move(value)); }
+  template <class Given>
+    requires detail::kPassesAsPointer<T, Given*>
+  void push_front(Given* object) {
+    emplace_front(object);
+  }
 };
 
 template <std::input_iterator Iterator>

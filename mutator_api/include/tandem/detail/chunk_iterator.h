@@ -1,13 +1,15 @@
 #pragma once
 
-// The iterator of a Vector or a Deque.
+// The iterator of a Vector or a Deque, and the loops that go through one a chunk at a time.
 
 #include <algorithm>
 #include <bit>
 #include <compare>
 #include <cstddef>
 #include <iterator>
+#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "tandem/detail/chunk_tree.h"
 #include "tandem/detail/stored.h"
@@ -49,6 +51,20 @@ class ChunkIterator {
   T* operator->() const { return __builtin_addressof(**this); }
   T& operator[](difference_type offset) const { return *(*this + offset); }
 
+  // These two are for an iterator over cells. They give the adjacent ones from here on, or up to
+  // here: at least one, and at most `most`.
+  [[nodiscard]] std::span<T> run_from(std::size_t most) const {
+    constexpr std::size_t kLength = kChunkLength<value_type, Shape>;
+    const std::size_t rest = kLength - (static_cast<std::size_t>(index_) % kLength);
+    return {operator->(), std::min(rest, most)};
+  }
+  [[nodiscard]] std::span<T> run_until(std::size_t most) const {
+    constexpr std::size_t kLength = kChunkLength<value_type, Shape>;
+    const std::size_t passed = 1 + (static_cast<std::size_t>(index_ - 1) % kLength);
+    const std::size_t count = std::min(passed, most);
+    return {(*this - static_cast<difference_type>(count)).operator->(), count};
+  }
+
   ChunkIterator& operator+=(difference_type offset) {
     index_ += offset;
     return *this;
@@ -76,5 +92,31 @@ class ChunkIterator {
   const ChunkTree<Shape>* chunks_ = nullptr;
   difference_type index_ = 0;
 };
+
+// As std::move() and std::move_backward(), but they look for a chunk once, and not for each cell.
+
+template <class Cell, class Shape>
+void move_cells(ChunkIterator<Cell, Shape> first, ChunkIterator<Cell, Shape> last,
+                ChunkIterator<Cell, Shape> to) {
+  while (first != last) {
+    const std::span<Cell> from = first.run_from(static_cast<std::size_t>(last - first));
+    const std::span<Cell> into = to.run_from(from.size());
+    std::move(from.data(), from.data() + into.size(), into.data());
+    first += std::ssize(into);
+    to += std::ssize(into);
+  }
+}
+
+template <class Cell, class Shape>
+void move_cells_backward(ChunkIterator<Cell, Shape> first, ChunkIterator<Cell, Shape> last,
+                         ChunkIterator<Cell, Shape> to_last) {
+  while (first != last) {
+    const std::span<Cell> from = last.run_until(static_cast<std::size_t>(last - first));
+    const std::span<Cell> into = to_last.run_until(from.size());
+    std::move_backward(from.end() - std::ssize(into), from.end(), into.end());
+    last -= std::ssize(into);
+    to_last -= std::ssize(into);
+  }
+}
 
 }  // namespace tandem::detail

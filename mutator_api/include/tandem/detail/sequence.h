@@ -43,14 +43,23 @@ class Sequence {
   template <std::input_iterator Iterator>
   Sequence(Iterator first, Iterator last) {
     if constexpr (std::random_access_iterator<Iterator>) {
-      ends_.make_room_for(static_cast<std::size_t>(last - first));
+      grow_to(static_cast<std::size_t>(last - first), [&] { return Storage::build(*first++); });
+    } else {
+      for (; first != last; ++first) emplace_back(*first);
     }
-    for (; first != last; ++first) emplace_back(*first);
   }
 
-  Sequence(const Sequence& other) : Sequence(other.begin(), other.end()) {}
+  Sequence(const Sequence& other) {
+    ends_.make_room_for(other.size());
+    while (size() < other.size()) {
+      const auto run = (other.cells() + std::ssize(*this)).run_from(other.size() - size());
+      grow_to(size() + run.size(), [cell = run.data()]() mutable {
+        return Storage::build(std::as_const(Storage::value_in(*cell++)));
+      });
+    }
+  }
   Sequence& operator=(const Sequence& other) {
-    if (this != &other) assign(other.begin(), other.end());
+    if (this != &other) *this = Sequence(other);
     return *this;
   }
 
@@ -108,11 +117,8 @@ class Sequence {
   }
   template <class... Args>
   T& emplace_back(Args&&... args) {
-    auto built = Storage::build(std::forward<Args>(args)...);  // first: `args` may be about to move
-    auto& cell = ends_.room_at_back();
-    assign_cell(cell, std::move(built));
-    ++ends_.size;
-    return Storage::value_in(cell);
+    // It is built first, since `args` may be about to move.
+    return Storage::value_in(add_back(Storage::build(std::forward<Args>(args)...)));
   }
 
   void pop_back() {
@@ -129,14 +135,12 @@ class Sequence {
 
   void resize(std::size_t count) {
     while (size() > count) pop_back();
-    ends_.make_room_for(count);
-    while (size() < count) emplace_back();
+    grow_to(count, [] { return Storage::build(); });
   }
   // NOLINTBEGIN(performance-unnecessary-value-param): it may be an element that is about to move
   void resize(std::size_t count, T value) {
     while (size() > count) pop_back();
-    ends_.make_room_for(count);
-    while (size() < count) emplace_back(value);
+    grow_to(count, [&] { return Storage::build(value); });
   }
   iterator insert(const_iterator position, T value) { return emplace(position, std::move(value)); }
   iterator insert(const_iterator position, std::size_t count, T value) {
@@ -156,7 +160,22 @@ class Sequence {
   }
   template <class... Args>
   iterator emplace(const_iterator position, Args&&... args) {
-    return insert_with(position, [&](auto add) { add(std::forward<Args>(args)...); });
+    const difference_type index = position - cbegin();
+    if constexpr (Ends::kHasTwoEnds) {
+      if (2 * index < std::ssize(*this)) {
+        emplace_front(std::forward<Args>(args)...);
+        auto added = std::move(*cells());
+        move_cells(cells() + 1, cells() + 1 + index, cells());
+        cells()[index] = std::move(added);
+        return begin() + index;
+      }
+    }
+    emplace_back(std::forward<Args>(args)...);
+    const auto last = cells() + std::ssize(*this);
+    auto added = std::move(last[-1]);
+    move_cells_backward(cells() + index, last - 1, last);
+    cells()[index] = std::move(added);
+    return begin() + index;
   }
 
   iterator erase(const_iterator position) { return erase(position, position + 1); }
@@ -168,12 +187,12 @@ class Sequence {
     const auto gap = cells() + before;
     if constexpr (Ends::kHasTwoEnds) {
       if (before < cend() - last) {
-        std::move_backward(cells(), gap, gap + count);
+        move_cells_backward(cells(), gap, gap + count);
         for (difference_type i = 0; i < count; ++i) pop_front();
         return begin() + before;
       }
     }
-    std::move(gap + count, cells() + std::ssize(*this), gap);
+    move_cells(gap + count, cells() + std::ssize(*this), gap);
     for (difference_type i = 0; i < count; ++i) pop_back();
     return begin() + before;
   }
@@ -238,7 +257,7 @@ class Sequence {
   }
 
   // Shifting these moves no boxed element.
-  [[nodiscard]] auto cells() { return first_as<typename Storage::Cell>(); }
+  [[nodiscard]] auto cells() const { return first_as<typename Storage::Cell>(); }
 
   [[nodiscard, gnu::always_inline]] auto& cell_at(std::size_t index) const {
     if (index >= size()) [[unlikely]] {
@@ -250,6 +269,30 @@ class Sequence {
   }
   [[nodiscard, gnu::always_inline]] T& element(std::size_t index) const {
     return Storage::value_in(cell_at(index));
+  }
+
+  template <class Built>
+  [[gnu::always_inline]] auto& add_back(Built&& built) {
+    auto& cell = ends_.room_at_back();
+    assign_cell(cell, std::forward<Built>(built));
+    ++ends_.size;
+    return cell;
+  }
+
+  // Adds what `build()` returns until there are `count` elements. The first in each chunk makes the
+  // room, and the rest of that chunk needs no test.
+  template <class Build>
+  void grow_to(std::size_t count, Build build) {
+    ends_.make_room_for(count);
+    while (size() < count) {
+      add_back(build());
+      std::size_t filled = size();
+      const auto added = cells() + (std::ssize(*this) - 1);
+      for (auto& cell : added.run_from(count - filled + 1).subspan(1)) {
+        assign_cell(cell, build());
+        ends_.size = ++filled;
+      }
+    }
   }
 
   // `produce` calls its argument once for each new element. They are added at the nearer end, and

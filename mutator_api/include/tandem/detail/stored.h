@@ -45,6 +45,11 @@ inline constexpr bool kPassesAsPointer<Member<U>, Given*> = PointerConverts<Give
 template <class U>
 inline constexpr bool kPassesAsPointer<Member<U>, Member<U>> = true;
 
+template <class T>
+inline constexpr bool kIsPlainMember = false;
+template <class U>
+inline constexpr bool kIsPlainMember<Member<U>> = true;
+
 // A T that is larger than `MostBytes` is boxed too.
 template <class T, std::size_t MostBytes = kMaxInlineArrayBytes>
 struct Stored {
@@ -75,7 +80,7 @@ struct Stored {
   // Lets go of what an element that has left its container refers to. The checked build would take
   // a plain pointer in it for one that was left in the heap.
   static void vacate([[maybe_unused]] Cell& cell) {
-    if constexpr (kPassesAsPointer<Cell, Cell>) {
+    if constexpr (kIsPlainMember<Cell>) {
       cell = nullptr;  // which needs no barrier
     } else if constexpr (HasReferences<Cell> || check::MayHoldPlainPointer<Cell>) {
       alignas(Cell) std::array<std::byte, sizeof(Cell)> zeroes{};
