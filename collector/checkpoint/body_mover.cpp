@@ -25,6 +25,9 @@ constexpr std::size_t kMostBriefBatches = 12;
 
 constexpr std::size_t kLinesOfWorker = (std::size_t{1} << 20) / kCopyLineBytes;
 
+// For give_way_after(): taking or freeing the room and the record of one body.
+constexpr std::size_t kStepsOfBody = 16;
+
 // A cycle may move thousands of smaller bodies, which would crowd all else out of the record.
 constexpr std::size_t kSmallestTracedCopy = std::size_t{1} << 20;
 
@@ -55,15 +58,16 @@ BodyMover::Bodies BodyMover::choose_bodies(LargeArray* live, Patience patience) 
 
   Bodies chosen;
   for (LargeArray* array = live; array != nullptr; array = array->next_live) {
+    give_way_after(1);
     const std::byte* body = array->forwarding.load().body();
     if (!table_.region_of(body).chosen_to_move) continue;
     try {
-      chosen.emplace_back(body, array);
+      chosen.push_back({body, array});
     } catch (const std::bad_alloc&) {
       break;  // the rest wait for a later cycle
     }
   }
-  std::ranges::sort(chosen);
+  chosen.sort();
   return chosen;
 }
 
@@ -79,6 +83,7 @@ bool BodyMover::move(BodySpace& space, LargeArray* live, Patience patience, Kept
     if (patience == Patience::brief && batches == kMostBriefBatches) return false;
     // Finishing a batch frees its old bodies, which may make room for one that did not fit.
     for (; next != bodies.end() && batch_bytes_ < wanted_bytes; ++next) {
+      give_way_after(kStepsOfBody);
       if (!try_add_to_batch(*next->second, kept) && !batch_.empty()) break;
     }
     all_finished &= move_batch(bodies, patience);
@@ -129,6 +134,7 @@ void BodyMover::tag_batch() {
   for (Checkpoint& checkpoint : batch_) {
     checkpoint.array.checkpoint = &checkpoint;
     checkpoint.array.forwarding.tag();
+    give_way_after(1);
   }
   // After it, every new writer goes through a gate. Each Pin that missed the tag can be seen, and
   // so can each view that a LongScope opened before it, among that thread's claims.
@@ -138,13 +144,19 @@ void BodyMover::tag_batch() {
 
 // After a grace period with no word tagged, so that no thread can enter these gates any more.
 void BodyMover::end_batch() {
-  for (Checkpoint& checkpoint : batch_) checkpoint.array.checkpoint = nullptr;
+  for (Checkpoint& checkpoint : batch_) {
+    checkpoint.array.checkpoint = nullptr;
+    give_way_after(1);
+  }
   lingering_.splice(lingering_.end(), batch_);
-  lingering_.remove_if([](const Checkpoint& checkpoint) {
-    const Gate::State gate = checkpoint.gate.read();
-    sanitizer::acquire(&checkpoint.gate);
-    return gate.is_closed() || gate.is_empty();
-  });
+  // Not remove_if(), which would free them all in one step at its end.
+  for (auto checkpoint = lingering_.begin(); checkpoint != lingering_.end();) {
+    const Gate::State gate = checkpoint->gate.read();
+    sanitizer::acquire(&checkpoint->gate);
+    const bool is_done = gate.is_closed() || gate.is_empty();
+    checkpoint = is_done ? lingering_.erase(checkpoint) : std::next(checkpoint);
+    give_way_after(kStepsOfBody);
+  }
   batch_bytes_ = 0;
 }
 
@@ -185,6 +197,7 @@ bool BodyMover::move_batch(const Bodies& bodies, Patience patience) {
       span.describe(is_pinned ? "pinned" : "given up", checkpoint.array.body_bytes());
       all_finished = all_finished && is_pinned;
     }
+    give_way_after(1);
   }
 
   // After it, no thread has an old body.
@@ -195,6 +208,7 @@ bool BodyMover::move_batch(const Bodies& bodies, Patience patience) {
     } else {
       space_->release_unused(checkpoint.new_body);
     }
+    give_way_after(kStepsOfBody);
   }
   end_batch();
   return all_finished;

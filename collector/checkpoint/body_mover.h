@@ -11,6 +11,7 @@
 #include "collector/heap/region_pool.h"
 #include "collector/spaces/body_space.h"
 #include "collector/workers/crew.h"
+#include "collector/workers/work_list.h"
 
 namespace tandem::detail {
 
@@ -41,7 +42,7 @@ class BodyMover {
   template <class Function>
   void for_each_pinned_array(Function function) const;
 
-  using Bodies = SideVector<std::pair<const std::byte*, LargeArray*>>;
+  using Bodies = WorkList<std::pair<const std::byte*, LargeArray*>>;
   Bodies choose_bodies(LargeArray* live, Patience patience) const;
 
   bool try_add_to_batch(LargeArray& array, KeptRoom kept);

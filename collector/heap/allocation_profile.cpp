@@ -8,6 +8,7 @@
 #include "arch/linux/call_stack.h"
 #include "arch/linux/clock.h"
 #include "collector/heap/object_model.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 namespace {
@@ -137,6 +138,7 @@ void AllocationProfile::drop(Sample& sample) {
 void AllocationProfile::follow_objects(const RegionTable& table, const AtomicBitmap& regions,
                                        std::uint64_t era) {
   for (Sample& sample : samples()) {
+    give_way_after(1);
     if (!sample.is_kept.load(std::memory_order_acquire)) continue;  // see keep()
     if (!regions.test(table.map().index_of(stored_word(sample.object)))) continue;
     sample.object = follow_forwarding(sample.object);

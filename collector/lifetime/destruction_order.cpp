@@ -26,6 +26,7 @@ DestructionOrder::DestructionOrder(const RegionTable& table, Marker& marker, Scr
                                    Families& families)
     : map_(table.map()),
       marker_(marker),
+      scratch_(scratch),
       families_(families),
       most_unfolded_(scratch.limit() / kScratchBytesPerNode),
       open_(&scratch),
@@ -223,9 +224,10 @@ void DestructionOrder::end_listing(std::size_t first_edge) {
     HeaderWord& header = header_of(node.object);
     header.poke(header.peek().with(Header::kFolded));
     if (awaits_destructor(header.peek())) folded_.push_front(node.object, DyingRecord(node.object));
+    give_way_after(1);
   }
   while (open_.size() > 1) pop_open();
-  path_.resize(1);
+  path_.shorten_to(1);
 }
 
 DyingList DestructionOrder::finish() {
@@ -285,15 +287,16 @@ bool DestructionOrder::has_room_for_node() const {
 [[gnu::noinline]] bool DestructionOrder::make_room_for_node() {
   if (!make_room(open_) || !make_room(path_) || !make_room(edges_)) return false;
   if (open_.size() < buckets_.size()) return true;
-  if (!borrow([&] { buckets_.assign(2 * buckets_.size(), kNowhere); })) return false;
+  if (!borrow([&] { buckets_ = {2 * buckets_.size(), kNowhere, &scratch_}; })) return false;
   for (Position at = 0; at < open_.size(); ++at) {
     open_[at].next_in_bucket = std::exchange(bucket_of(open_[at].object), at);
+    give_way_after(1);
   }
   return true;
 }
 
 template <class T>
-bool DestructionOrder::make_room(std::pmr::vector<T>& stack) {
+bool DestructionOrder::make_room(ScratchList<T>& stack) {
   return stack.size() < stack.capacity() ||
          (stack.size() < kNowhere / 2 && borrow([&] { stack.reserve(2 * stack.size()); }));
 }

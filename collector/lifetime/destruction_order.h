@@ -10,10 +10,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory_resource>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "arch/cpu.h"
 #include "collector/heap/object_model.h"
@@ -86,7 +84,7 @@ class DestructionOrder final : private SlotSink {
   [[nodiscard]] bool has_room_for_node() const;
   bool make_room_for_node();
   template <class T>
-  bool make_room(std::pmr::vector<T>& stack);
+  bool make_room(ScratchList<T>& stack);
   template <class Function>
   bool borrow(Function grow);
 
@@ -96,14 +94,15 @@ class DestructionOrder final : private SlotSink {
 
   const HeapMap map_;
   Marker& marker_;
+  Scratch& scratch_;
   Families& families_;
   const std::size_t most_unfolded_;
   DyingList order_;
 
-  std::pmr::vector<Node> open_;         // whose cycles are not finished, as the search met them
-  std::pmr::vector<Position> buckets_;  // a hash table of those
-  std::pmr::vector<Frame> path_;
-  std::pmr::vector<Edge> edges_;  // not yet followed, of all the frames
+  ScratchList<Node> open_;         // whose cycles are not finished, as the search met them
+  ScratchList<Position> buckets_;  // a hash table of those
+  ScratchList<Frame> path_;
+  ScratchList<Edge> edges_;  // not yet followed, of all the frames
   bool is_out_of_scratch_ = false;
 
   Object* root_ = nullptr;

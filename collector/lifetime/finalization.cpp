@@ -108,6 +108,7 @@ void Finalization::mark_unlisted() {
 
 void Finalization::shade_dying() {
   started_.remove_if([this](const DyingBatch& batch) {
+    give_way_after(1);
     // Acquire: the destructors are done with their objects, and with the batch.
     if (batch.is_done.load(std::memory_order_acquire)) return true;
     for_each_dying(batch.first_kept.load(), [this](Object* object) { keep(object); });
@@ -298,7 +299,10 @@ void Finalization::order_and_condemn(Dead dead) {
 }
 
 void Finalization::start_destructors() {
-  for (DyingBatch& batch : unstarted_) finalizers_.submit(batch);
+  for (DyingBatch& batch : unstarted_) {
+    finalizers_.submit(batch);
+    give_way_after(1);
+  }
   started_.splice(started_.end(), unstarted_);
 }
 

@@ -12,6 +12,7 @@
 #include "arch/linux/pages.h"
 #include "collector/heap/region_pool.h"
 #include "collector/support/side_memory.h"
+#include "collector/workers/work_list.h"
 
 namespace tandem::detail {
 
@@ -56,5 +57,8 @@ class Scratch final : public std::pmr::memory_resource {
   std::list<arch::Mapping> mappings_;
   std::size_t borrowed_ = 0;
 };
+
+template <class T>
+using ScratchList = WorkList<T, std::pmr::polymorphic_allocator<T>>;
 
 }  // namespace tandem::detail

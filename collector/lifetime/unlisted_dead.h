@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <memory_resource>
 #include <span>
-#include <vector>
 
 #include "collector/heap/object_model.h"
 #include "collector/lifetime/scratch.h"
@@ -121,7 +120,7 @@ class UnlistedDead {
 
  private:
   Scratch scratch_;
-  std::pmr::vector<LineOfObjects> lines_{&scratch_};
+  ScratchList<LineOfObjects> lines_{&scratch_};
   std::atomic<std::size_t> next_{0};
 };
 

@@ -1,6 +1,6 @@
 #include "collector/lifetime/weak_references.h"
+#include "collector/workers/work_list.h"
 
-#include <algorithm>
 #include <functional>
 #include <new>
 #include <utility>
@@ -108,24 +108,25 @@ void WeakReferences::keep_soft_targets() {
     soft_limit_bytes_ = (pool_.capacity_bytes() + marker_.live_bytes()) / 2;
   }
 
-  SideVector<std::pair<std::int64_t, WeakCell*>> by_last_use;
+  WorkList<std::pair<std::int64_t, WeakCell*>> by_last_use;
   bool has_room = true;
   cells.soft.drain([&](WeakCell& cell) {
     cells.weak.push(cell);
     if (!has_room || has_expired(cell)) return;
     try {
-      by_last_use.emplace_back(last_use_of(cell).load(std::memory_order_relaxed), &cell);
+      by_last_use.push_back({last_use_of(cell).load(std::memory_order_relaxed), &cell});
     } catch (const std::bad_alloc&) {
       has_room = false;
     }
   });
   // The order matters only if some may have to go, and then each must be weighed before the next.
   const bool all_fit = pool_.used_bytes() <= soft_limit_bytes_;
-  if (!all_fit) std::ranges::sort(by_last_use, std::greater());
+  if (!all_fit) by_last_use.sort(std::greater());
   for (const auto& [last_use, cell] : by_last_use) {
     if (marker_.live_bytes() >= soft_limit_bytes_) break;
     marker_.shade_from(cell->target);
     if (!all_fit) marker_.scan_shaded();
+    give_way_after(1);
   }
 }
 

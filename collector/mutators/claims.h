@@ -16,6 +16,7 @@
 #include "collector/heap/region_table.h"
 #include "collector/mutators/mutator.h"
 #include "collector/support/side_memory.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -74,6 +75,7 @@ template <class Function>
 void for_each_thread_claims(Function function) {
   for (Claims* claims = Claims::newest(); claims != nullptr; claims = claims->older()) {
     function(claims->latest());
+    give_way_after(1);
   }
 }
 
@@ -81,7 +83,10 @@ void for_each_thread_claims(Function function) {
 template <class Function>
 void for_each_claim(Function function) {
   for_each_thread_claims([&](const Claims::Snapshot& snapshot) {
-    for (const std::uintptr_t word : snapshot.words) function(word);
+    for (const std::uintptr_t word : snapshot.words) {
+      function(word);
+      give_way_after(1);
+    }
   });
 }
 
@@ -95,6 +100,7 @@ void for_each_unbuilt_word(const RegionTable& table, Function function) {
     function(address_of(object));  // the end of a Heap must not take it for dead
     for (std::size_t at = 0; at < header.payload_bytes(); at += sizeof(std::uintptr_t)) {
       function(arch::load_racing_word(pointer_at<void>(address_of(object) + at)));
+      give_way_after(1);
     }
   });
 }

@@ -219,6 +219,7 @@ void CopyingSpace::walk_new_objects(const Region& region) {
       known.remove_starts({at + 1, count - 1});
     }
   }
+  give_way();
 }
 
 // A region is walked only when some word points into it, and only once.

@@ -19,7 +19,7 @@ void WaitingEphemerons::add(const Object* key, WeakCell& cell) {
 void WaitingEphemerons::grow() {
   next_growth_ *= 4;
   try {
-    SideVector<CellList> old = std::exchange(buckets_, SideVector<CellList>(next_growth_ / 2));
+    WorkList<CellList> old = std::exchange(buckets_, WorkList<CellList>(next_growth_ / 2, {}));
     for (CellList& bucket : old) {
       bucket.drain([this](WeakCell& cell) { bucket_of(address_of(key_of(cell))).push(cell); });
     }
@@ -28,9 +28,12 @@ void WaitingEphemerons::grow() {
 }
 
 void WaitingEphemerons::shrink() {
-  buckets_.resize(kFewestBuckets);
-  buckets_.shrink_to_fit();
   next_growth_ = kFewestBuckets;
+  if (buckets_.size() == kFewestBuckets) return;
+  try {
+    buckets_ = WorkList<CellList>(kFewestBuckets, {});
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next trace tries again
+  }
 }
 
 }  // namespace tandem::detail

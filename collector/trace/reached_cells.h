@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "collector/support/side_memory.h"
 #include "collector/workers/give_way.h"
+#include "collector/workers/work_list.h"
 #include "tandem/abi/weak_cell.h"
 
 namespace tandem::detail {
@@ -64,12 +64,18 @@ class WaitingEphemerons {
   template <class Function>
   void take_all(Function function) {
     if (std::exchange(size_, 0) == 0) return;
-    for (CellList& bucket : buckets_) bucket.drain(function);
+    for (CellList& bucket : buckets_) {
+      bucket.drain(function);
+      give_way_after(1);
+    }
   }
 
   template <class Function>
   void for_each(Function function) const {
-    for (const CellList& bucket : buckets_) bucket.for_each(function);
+    for (const CellList& bucket : buckets_) {
+      bucket.for_each(function);
+      give_way_after(1);
+    }
   }
 
   // Gives back the memory of an empty table.
@@ -84,7 +90,7 @@ class WaitingEphemerons {
   CellList& bucket_of(std::uintptr_t key);
   void grow();
 
-  SideVector<CellList> buckets_ = SideVector<CellList>(kFewestBuckets);
+  WorkList<CellList> buckets_{kFewestBuckets, {}};
   std::size_t size_ = 0;
   std::size_t next_growth_ = kFewestBuckets;
 };

@@ -39,7 +39,7 @@ void Nursery::close() {
   set_open(false);
   current_phase.set_remembering(false);
   remembered_.release();
-  survivors_.shrink_to_fit();
+  survivors_ = {};
 }
 
 // No region is passed over: the grace period has seen off every thread that was carving.
@@ -113,8 +113,9 @@ Reclaimed Nursery::move(const CycleGoal& /*goal*/) {
   for (const Object* survivor : survivors_) {
     const Object* object = follow_forwarding(survivor);
     if (!has(object)) remembered_.add_slots_of(object);
+    give_way_after(1);
   }
-  survivors_.clear();
+  survivors_.shorten_to(0);
   return {};
 }
 

@@ -13,6 +13,7 @@
 #include "collector/plans/generational/nursery_schedule.h"
 #include "collector/plans/generational/remembered_slots.h"
 #include "collector/spaces/copying_space.h"
+#include "collector/workers/work_list.h"
 
 namespace tandem::detail {
 
@@ -70,7 +71,7 @@ class Nursery final : public Collection {
   std::atomic<bool> is_open_{false};
 
   // From a sweep to the end of its cycle.
-  SideVector<Object*> survivors_;  // that have slots, and are becoming old
+  WorkList<Object*> survivors_;  // that have slots, and are becoming old
   std::size_t freed_bytes_ = 0;
   std::size_t copied_bytes_ = 0;
 };

@@ -65,7 +65,6 @@ void RememberedSlots::add_slots_of(const Object* object) {
   // Weak slots count too, because only a full cycle clears an old cell.
   ObjectView(object).visit_strong_and_weak(*this);
   flush();
-  give_way_after(1);
 }
 
 bool RememberedSlots::take_log(Phase tracing) {
@@ -84,9 +83,9 @@ bool RememberedSlots::take_log(Phase tracing) {
 // long as this hash table, and could not give way.
 void RememberedSlots::drop_repeats() {
   if (kept_.size() >= UINT32_MAX) return;
-  SideVector<std::uint32_t> table;  // each entry is a place in `kept_`, counted from 1
+  WorkList<std::uint32_t> table;  // each entry is a place in `kept_`, counted from 1
   try {
-    table.resize(std::bit_ceil(kept_.size() + (kept_.size() / 2) + 1));
+    table = WorkList<std::uint32_t>(std::bit_ceil(kept_.size() + (kept_.size() / 2) + 1), 0);
   } catch (const std::bad_alloc&) {
     return;  // a later cycle drops them
   }
@@ -100,7 +99,7 @@ void RememberedSlots::drop_repeats() {
     }
     give_way_after(1);
   }
-  kept_.resize(count);
+  kept_.shorten_to(count);
 }
 
 // A slot that is dropped here is noted again by whoever next stores a young object in it.
@@ -116,7 +115,7 @@ void RememberedSlots::shade_all(Marker& marker) {
     marker.shade(object);
     kept_[still_young++] = kept_[index];
   }
-  kept_.resize(still_young);
+  kept_.shorten_to(still_young);
 }
 
 }  // namespace tandem::detail

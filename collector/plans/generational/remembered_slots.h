@@ -12,6 +12,7 @@
 #include "collector/plans/generational/slot_log.h"
 #include "collector/spaces/space.h"
 #include "collector/trace/marker.h"
+#include "collector/workers/work_list.h"
 
 namespace tandem::detail {
 
@@ -31,8 +32,8 @@ class RememberedSlots final : private SlotSink {
 
   // The rest are the collector's.
 
-  // When the nursery closes. Assigning `{}` would keep the memory.
-  void release() { kept_ = SideVector<const Slot*>(); }
+  // When the nursery closes.
+  void release() { kept_ = {}; }
 
   // Before the nursery opens again, while no Scope remembers.
   void clear();
@@ -59,7 +60,7 @@ class RememberedSlots final : private SlotSink {
   const HeapMap map_;
   const AtomicBitmap& young_regions_;
   std::array<SlotLog, 2> logs_;
-  SideVector<const Slot*> kept_;
+  WorkList<const Slot*> kept_;
   bool has_lost_slots_ = false;
 };
 
