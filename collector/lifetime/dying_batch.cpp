@@ -5,19 +5,15 @@
 
 namespace tandem::detail {
 
-Families::Families(std::pmr::memory_resource& scratch, bool are_needed) : arena_(&scratch) {
-  if (are_needed) towards_head_.emplace(&arena_);
-}
-
-void Families::forget() {
-  towards_head_.reset();
-  arena_.release();
+Families::Families(std::pmr::memory_resource& scratch, bool are_needed) : scratch_(scratch) {
+  if (are_needed) towards_head_.emplace(scratch);
 }
 
 [[gnu::noinline]] void Families::add_relation(const Object* owner, const Object* owned) {
   const Object* head = head_of(owner);
   try {
-    if (const Object* other = head_of(owned); other != head) towards_head_->emplace(other, head);
+    if (const Object* other = head_of(owned); other != head)
+      towards_head_->set(address_of(other), head);
   } catch (const std::bad_alloc&) {
     forget();
   }
@@ -26,11 +22,12 @@ void Families::forget() {
 // It halves each path that it walks.
 const Object* Families::head_of(const Object* object) {
   for (;;) {
-    const auto step = towards_head_->find(object);
-    if (step == towards_head_->end()) return object;
-    const auto next_step = towards_head_->find(step->second);
-    if (next_step != towards_head_->end()) step->second = next_step->second;
-    object = step->second;
+    const Object* step = towards_head_->get(address_of(object));
+    if (step == nullptr) return object;
+    const Object* next_step = towards_head_->get(address_of(step));
+    if (next_step == nullptr) return step;
+    towards_head_->set(address_of(std::exchange(object, next_step)), next_step);
+    give_way_after(1);
   }
 }
 
@@ -39,20 +36,20 @@ void Families::split(DyingBatches& batches) {
   const DyingCursor first = batches.front().objects.first;
   DyingBatches parts;
   // A key is an executor, or the address of a family's head, which is larger than any of those.
-  std::pmr::unordered_map<std::uintptr_t, DyingBatch*> by_key(&arena_);
+  WordMap<DyingBatch> by_key(scratch_);
   try {
     for_each_dying(first, [&](const Object* object) {
       const Object* head = head_of(object);
       const ExecutorIndex executor = executor_of(object);
-      DyingBatch*& batch = by_key[executor == executor_of(head) ? executor : address_of(head)];
-      if (batch == nullptr) batch = &parts.emplace_back();
+      const std::uintptr_t key = executor == executor_of(head) ? executor : address_of(head);
+      if (by_key.get(key) == nullptr) by_key.set(key, &parts.emplace_back());
     });
   } catch (const std::bad_alloc&) {
     return;
   }
   for_each_dying(first, [&](Object* object) {
-    const auto own = by_key.find(address_of(head_of(object)));
-    (own != by_key.end() ? own->second : by_key.at(executor_of(object)))->objects.push_back(object);
+    DyingBatch* own = by_key.get(address_of(head_of(object)));
+    (own != nullptr ? own : by_key.get(executor_of(object)))->objects.push_back(object);
   });
   batches = std::move(parts);
 }

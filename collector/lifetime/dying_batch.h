@@ -9,10 +9,10 @@
 #include <list>
 #include <memory_resource>
 #include <optional>
-#include <unordered_map>
 
 #include "collector/lifetime/dying_list.h"
 #include "collector/lifetime/unlisted_dead.h"
+#include "collector/lifetime/word_map.h"
 #include "collector/support/side_memory.h"
 
 namespace tandem::detail {
@@ -68,7 +68,9 @@ struct DyingBatch {
 
   // The finalizers', under their lock or by whoever has taken the batch from a queue.
   DyingCursor next_due;
-  DyingCursor cycle_start;  // of the cycle that `next_due` is in
+  DyingCursor cycle_start;  // of the cycle that `next_due` is in, or of what is left to clear
+  // The last object of a cycle that is destroyed, until all its objects' Members are cleared.
+  const Object* uncleared_until = nullptr;
   std::uint64_t serial = 0;
   DyingBatch* next_ready = nullptr;
 };
@@ -88,7 +90,7 @@ class Families {
 
   // All objects count as one family from now on, which keeps their order too. This is also what
   // happens when scratch is refused.
-  void forget();
+  void forget() { towards_head_.reset(); }
 
   // Replaces the one batch by one for each executor, so that a stalled one holds up only its own
   // objects; and one for each family that spans executors, whose order must hold across them.
@@ -98,8 +100,8 @@ class Families {
   void add_relation(const Object* owner, const Object* owned);
   const Object* head_of(const Object* object);
 
-  std::pmr::monotonic_buffer_resource arena_;
-  std::optional<std::pmr::unordered_map<const Object*, const Object*>> towards_head_;
+  std::pmr::memory_resource& scratch_;
+  std::optional<WordMap<const Object>> towards_head_;
 };
 
 }  // namespace tandem::detail

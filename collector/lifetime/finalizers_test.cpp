@@ -1,5 +1,6 @@
 // Where destructors run: executors that work, stall, fail and outlive the Heap.
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <latch>
@@ -8,6 +9,7 @@
 #include <thread>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "collector/testing/event_loop.h"
 #include "collector/testing/heap_fixture.h"
@@ -62,6 +64,52 @@ TEST_P(Executors, RunAtMost128DestructorsInATaskAndEachTaskOnce) {
   EXPECT_EQ(heap.stats().finalizers_pending, 72U);
   queue.take()();
   EXPECT_EQ(deaths, 200);
+}
+
+// The Members of a cycle are cleared after its last destructor. That must not make a long task.
+TEST_P(Executors, LeaveTheClearingOfALargeCycleToTheFinalizerThread) {
+  constexpr int kLength = 40 * 128;
+  std::latch is_posting(1);
+  std::latch may_go_on(1);
+  Heap heap(options());
+  const Executor executor = heap.add_executor(queue.post());
+  std::vector<Root<Testator>> risen;
+  const auto rise = [&](Testator& self) {
+    EXPECT_NE(self.ward.get(), nullptr);
+    risen.emplace_back(&self);
+  };
+  Root<Testator> ring;
+  in_scope([&] {
+    Testator* last = make_on<Testator>(executor, rise);
+    ring = last;
+    for (int count = 1; count < kLength; ++count) {
+      last = (last->ward = make_on<Testator>(executor, rise)).get();
+    }
+    last->ward = ring;
+  });
+  drop_at_once(heap, ring);
+  heap.collect();
+  while (std::ssize(risen) + 128 < kLength) queue.take()();
+  const PostedTasks::Task last_task = queue.take();
+
+  const auto hold_finalizer_thread = [&](const PostedTasks::Task& task) {
+    is_posting.count_down();
+    may_go_on.wait();
+    task();
+  };
+  bury(heap, heap.add_executor(hold_finalizer_thread), 1);
+  is_posting.wait();
+  last_task();
+  const auto count_wards = [&] {
+    const Scope scope;
+    return std::ranges::count_if(risen, [](const auto& one) { return one->ward != nullptr; });
+  };
+  EXPECT_EQ(std::ssize(risen), kLength);
+  heap.compact();
+  EXPECT_GT(count_wards(), kLength / 2);
+  may_go_on.count_down();
+  heap.drain_finalizers();
+  EXPECT_EQ(count_wards(), 0);
 }
 
 TEST_P(Executors, MayRunATaskAtOnce) {
