@@ -16,9 +16,6 @@ namespace {
 
 // One task runs at most this many destructors, so that an event loop can serve others between.
 constexpr std::size_t kDestructorsPerTask = 128;
-// Clearing the Members of this many objects takes about as long. The rest of a larger cycle is left
-// to the finalizer thread.
-constexpr std::size_t kClearingsPerTask = 2048;
 
 // What a destroyed object referred to must not live on through it, even if a destructor has
 // published it. The objects of a cycle keep their Members until the last of them is destroyed.
@@ -141,8 +138,7 @@ void Finalizers::run() {
     if (first_ready_ == nullptr) return;
     DyingBatch& batch = *std::exchange(first_ready_, first_ready_->next_ready);
     const bool is_exiting = is_halted_.load(std::memory_order_relaxed) || is_process_exiting();
-    if (destination_of(batch).post && shared_->owner != nullptr && !is_exiting &&
-        batch.uncleared_until == nullptr) {
+    if (destination_of(batch).post && shared_->owner != nullptr && !is_exiting) {
       post(batch, lock);
     } else {
       run_slice(batch, lock);
@@ -170,23 +166,11 @@ void Finalizers::run() {
   return true;
 }
 
-[[gnu::always_inline]] inline void Finalizers::clear_cycle(DyingBatch& batch, const Slice& slice) {
-  const bool clears_members =
-      slice.clears_members && !DyingRecord(batch.uncleared_until).has(DyingRecord::kKeepsMembers);
-  for (std::size_t left = kClearingsPerTask; left != 0 && batch.uncleared_until != nullptr;
-       --left) {
-    const Object* object = batch.cycle_start.front();
-    const DyingRecord record(object);
-    if (clears_members) clear_members(record);
-    batch.cycle_start.advance(record);
-    if (object == batch.uncleared_until) batch.uncleared_until = nullptr;
-  }
-}
-
 // As far as they have one executor.
 [[gnu::always_inline]] inline void Finalizers::destroy_listed(DyingBatch& batch,
                                                               Slice& slice) const {
   DyingCursor& next = batch.next_due;
+  DyingCursor& kept = batch.cycle_start;
   const ExecutorIndex executor = executor_of(next.front());
   while (slice.count < kDestructorsPerTask && next.front() != nullptr) {
     Object* const object = next.front();
@@ -198,10 +182,15 @@ void Finalizers::run() {
     // lose a hold or kHashed that another thread sets, which is harmless: such objects never move.
     if (header.has(Header::kSeen)) header_of(object).poke(header.without(Header::kSeen));
     if (!destroy(object, header.type(), slice) || record.has(DyingRecord::kCycleGoesOn)) continue;
-    batch.uncleared_until = object;
-    clear_cycle(batch, slice);
-    if (batch.uncleared_until != nullptr) break;
+    const bool clears_members = slice.clears_members && !record.has(DyingRecord::kKeepsMembers);
+    const auto pass = [&](const DyingRecord& destroyed) {
+      if (clears_members) clear_members(destroyed);
+      kept.advance(destroyed);
+    };
+    while (kept.front() != object) pass(DyingRecord(kept.front()));
+    pass(record);
   }
+  batch.first_kept.store(next.front() != nullptr ? kept : DyingCursor{});
 }
 
 [[gnu::always_inline]] inline void Finalizers::destroy_unlisted(DyingBatch& batch,
@@ -212,6 +201,7 @@ void Finalizers::run() {
                                  if (destroy(object, header.type(), slice) && slice.clears_members)
                                    clear_members(record);
                                });
+  batch.first_kept.store({});
 }
 
 // Runs the next destructors, and passes the batch on.
@@ -221,15 +211,10 @@ void Finalizers::run_slice(DyingBatch& batch, Lock& lock) {
   lock.unlock();
   const void* const outer_object = object_in_destructor;
   const bool ran_destructors = std::exchange(runs_destructors, true);
-  if (batch.uncleared_until != nullptr) {
-    clear_cycle(batch, slice);
-  } else if (batch.next_due.front() != nullptr) {
+  if (batch.next_due.front() != nullptr) {
     destroy_listed(batch, slice);
   } else {
     destroy_unlisted(batch, slice);
-  }
-  if (batch.uncleared_until == nullptr) {
-    batch.first_kept.store(batch.next_due.front() != nullptr ? batch.cycle_start : DyingCursor{});
   }
   slice.scope.reset();
   const std::size_t count = slice.count;
@@ -241,8 +226,7 @@ void Finalizers::run_slice(DyingBatch& batch, Lock& lock) {
   give_way();
   lock.lock();
 
-  if (batch.uncleared_until != nullptr || batch.next_due.front() != nullptr ||
-      batch.has_unlisted()) {
+  if (batch.next_due.front() != nullptr || batch.has_unlisted()) {
     make_ready(batch);
   } else {
     stop_awaiting(batch);

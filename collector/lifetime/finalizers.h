@@ -85,7 +85,6 @@ class Finalizers {
   Destination& destination_of(const DyingBatch& batch);
   void run_slice(DyingBatch& batch, Lock& lock);
   void destroy_listed(DyingBatch& batch, Slice& slice) const;
-  static void clear_cycle(DyingBatch& batch, const Slice& slice);
   void destroy_unlisted(DyingBatch& batch, Slice& slice) const;
   bool destroy(Object* object, const TypeInfo& type, Slice& slice) const;
   void report_exception(std::string_view culprit, std::string_view name) const noexcept;

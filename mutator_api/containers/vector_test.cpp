@@ -149,6 +149,45 @@ TEST_P(Vectors, KeepWhatAResizeHadAddedBeforeItThrew) {
   }
 }
 
+// Making or copying one may let the collector move every chunk.
+template <class Payload>
+struct Restless {
+  Restless() : number(++made) { let_chunks_move(); }
+  Restless(const Restless& other) : number(other.number) { let_chunks_move(); }
+  Restless& operator=(const Restless&) = default;
+  ~Restless() = default;
+
+  static void let_chunks_move() {
+    if (++calls % 250 != 0) return;
+    const Unscoped pause;
+    heap->compact();
+  }
+
+  static inline Heap* heap = nullptr;
+  static inline std::size_t made = 0;
+  static inline std::size_t calls = 0;
+  std::size_t number;
+  Payload payload{};
+};
+
+template <class T>
+void expect_to_survive_moves_while_growing(Heap& heap) {
+  constexpr std::size_t kCount = 600;
+  T::heap = &heap;
+  T::made = 0;
+  const Scope scope;
+  const Pin<Vector<T>> vector(make<Vector<T>>());
+  vector->resize(kCount);
+  const Pin<Vector<T>> copy(make<Vector<T>>(*vector));
+  ASSERT_EQ(copy->size(), kCount);
+  for (std::size_t number = 0; const T& each : *copy) ASSERT_EQ(each.number, ++number);
+}
+
+TEST_P(Vectors, LoseNoElementWhoseConstructorLeavesTheScope) {
+  expect_to_survive_moves_while_growing<Restless<int>>(heap);
+  expect_to_survive_moves_while_growing<Restless<std::string>>(heap);
+}
+
 TEST_P(Vectors, TakeWhateverConvertsToTheirMembers) {
   using Bases = Vector<Member<const Numbered>>;
   const Root<Bases> bases = make_rooted<Bases>();

@@ -4,10 +4,13 @@
 // that are in use in a ChunkTree, and how to make and drop chunks as they change.
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <span>
+#include <type_traits>
 #include <utility>
 
 #include "tandem/detail/chunk_iterator.h"
@@ -42,24 +45,12 @@ class Sequence {
   Sequence(std::initializer_list<T> values) : Sequence(values.begin(), values.end()) {}
   template <std::input_iterator Iterator>
   Sequence(Iterator first, Iterator last) {
-    if constexpr (std::random_access_iterator<Iterator>) {
-      grow_to(static_cast<std::size_t>(last - first), [&] { return Storage::build(*first++); });
-    } else {
-      for (; first != last; ++first) emplace_back(*first);
-    }
+    fill_from(first, last);
   }
 
-  Sequence(const Sequence& other) {
-    ends_.make_room_for(other.size());
-    while (size() < other.size()) {
-      const auto run = (other.cells() + std::ssize(*this)).run_from(other.size() - size());
-      grow_to(size() + run.size(), [cell = run.data()]() mutable {
-        return Storage::build(std::as_const(Storage::value_in(*cell++)));
-      });
-    }
-  }
+  Sequence(const Sequence& other) : Sequence(other.begin(), other.end()) {}
   Sequence& operator=(const Sequence& other) {
-    if (this != &other) *this = Sequence(other);
+    if (this != &other) assign(other.begin(), other.end());
     return *this;
   }
 
@@ -117,8 +108,11 @@ class Sequence {
   }
   template <class... Args>
   T& emplace_back(Args&&... args) {
-    // It is built first, since `args` may be about to move.
-    return Storage::value_in(add_back(Storage::build(std::forward<Args>(args)...)));
+    auto built = Storage::build(std::forward<Args>(args)...);  // first: `args` may be about to move
+    auto& cell = ends_.room_at_back();
+    assign_cell(cell, std::move(built));
+    ++ends_.size;
+    return Storage::value_in(cell);
   }
 
   void pop_back() {
@@ -134,13 +128,24 @@ class Sequence {
   // The rest take time for each element that they add, remove or shift.
 
   void resize(std::size_t count) {
-    while (size() > count) pop_back();
-    grow_to(count, [] { return Storage::build(); });
+    if constexpr (copies_plainly() &&
+                  (kIsPlainMember<T> || std::is_trivially_default_constructible_v<T>)) {
+      resize(count, T());
+    } else {
+      while (size() > count) pop_back();
+      ends_.make_room_for(count);
+      while (size() < count) emplace_back();
+    }
   }
   // NOLINTBEGIN(performance-unnecessary-value-param): it may be an element that is about to move
   void resize(std::size_t count, T value) {
     while (size() > count) pop_back();
-    grow_to(count, [&] { return Storage::build(value); });
+    if constexpr (copies_plainly()) {
+      grow_plainly_to(count, [&]() -> const T& { return value; });
+    } else {
+      ends_.make_room_for(count);
+      while (size() < count) emplace_back(value);
+    }
   }
   iterator insert(const_iterator position, T value) { return emplace(position, std::move(value)); }
   iterator insert(const_iterator position, std::size_t count, T value) {
@@ -164,6 +169,7 @@ class Sequence {
     if constexpr (Ends::kHasTwoEnds) {
       if (2 * index < std::ssize(*this)) {
         emplace_front(std::forward<Args>(args)...);
+        if (index == 0) return begin();
         auto added = std::move(*cells());
         move_cells(cells() + 1, cells() + 1 + index, cells());
         cells()[index] = std::move(added);
@@ -171,6 +177,7 @@ class Sequence {
       }
     }
     emplace_back(std::forward<Args>(args)...);
+    if (index == std::ssize(*this) - 1) return begin() + index;
     const auto last = cells() + std::ssize(*this);
     auto added = std::move(last[-1]);
     move_cells_backward(cells() + index, last - 1, last);
@@ -271,27 +278,50 @@ class Sequence {
     return Storage::value_in(cell_at(index));
   }
 
-  template <class Built>
-  [[gnu::always_inline]] auto& add_back(Built&& built) {
-    auto& cell = ends_.room_at_back();
-    assign_cell(cell, std::forward<Built>(built));
-    ++ends_.size;
-    return cell;
+  // Whether an element is copied with none of the user's code. Any of that might leave the Scope,
+  // and chunks could then move from under the plain pointers of a loop that fills one at a time.
+  static constexpr bool copies_plainly() {
+    return kIsPlainMember<T> || (!Storage::kIsBoxed && std::is_trivially_copy_constructible_v<T> &&
+                                 std::is_trivially_move_assignable_v<T>);
   }
 
-  // Adds what `build()` returns until there are `count` elements. The first in each chunk makes the
-  // room, and the rest of that chunk needs no test.
-  template <class Build>
-  void grow_to(std::size_t count, Build build) {
+  // Adds copies of what `next()` gives, until there are `count` elements. The first in each chunk
+  // makes the room, and the rest of that chunk needs no test.
+  template <class Next>
+  void grow_plainly_to(std::size_t count, Next next) {
     ends_.make_room_for(count);
     while (size() < count) {
-      add_back(build());
-      std::size_t filled = size();
-      const auto added = cells() + (std::ssize(*this) - 1);
-      for (auto& cell : added.run_from(count - filled + 1).subspan(1)) {
-        assign_cell(cell, build());
-        ends_.size = ++filled;
+      emplace_back(next());
+      const auto rest = (cells() + (std::ssize(*this) - 1)).run_from(count - size() + 1).subspan(1);
+      for (T& cell : rest) assign_cell(cell, Storage::build(next()));
+      ends_.size += rest.size();
+    }
+  }
+  void append_plainly(std::span<const T> values) {
+    grow_plainly_to(size() + values.size(),
+                    [value = values.data()]() mutable -> const T& { return *value++; });
+  }
+
+  // For a sequence that is empty.
+  template <std::input_iterator Iterator>
+  void fill_from(Iterator first, Iterator last) {
+    if constexpr (std::random_access_iterator<Iterator>) {
+      ends_.make_room_for(static_cast<std::size_t>(last - first));
+    }
+    if constexpr (copies_plainly() &&
+                  (std::same_as<Iterator, iterator> || std::same_as<Iterator, const_iterator>)) {
+      while (first != last) {
+        const std::span<const T> run = first.run_from(static_cast<std::size_t>(last - first));
+        append_plainly(run);
+        first += std::ssize(run);
       }
+    } else if constexpr (copies_plainly() && std::contiguous_iterator<Iterator> &&
+                         std::same_as<
+                             const std::remove_reference_t<std::iter_reference_t<Iterator>>,
+                             const T>) {
+      append_plainly({first, last});
+    } else {
+      for (; first != last; ++first) emplace_back(*first);
     }
   }
 
