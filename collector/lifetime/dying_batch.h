@@ -68,9 +68,7 @@ struct DyingBatch {
 
   // The finalizers', under their lock or by whoever has taken the batch from a queue.
   DyingCursor next_due;
-  DyingCursor cycle_start;  // of the cycle that `next_due` is in, or of what is left to clear
-  // The last object of a cycle that is destroyed, until all its objects' Members are cleared.
-  const Object* uncleared_until = nullptr;
+  DyingCursor cycle_start;  // of the cycle that `next_due` is in
   std::uint64_t serial = 0;
   DyingBatch* next_ready = nullptr;
 };

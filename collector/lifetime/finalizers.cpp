@@ -16,6 +16,8 @@ namespace {
 
 // One task runs at most this many destructors, so that an event loop can serve others between.
 constexpr std::size_t kDestructorsPerTask = 128;
+// Clearing the Members of this many objects takes about as long.
+constexpr std::size_t kClearingsPerScope = 2048;
 
 // What a destroyed object referred to must not live on through it, even if a destructor has
 // published it. The objects of a cycle keep their Members until the last of them is destroyed.
@@ -187,7 +189,14 @@ void Finalizers::run() {
       if (clears_members) clear_members(destroyed);
       kept.advance(destroyed);
     };
-    while (kept.front() != object) pass(DyingRecord(kept.front()));
+    // This cannot be left to a later task, which would wipe out what the executor's thread had
+    // stored meanwhile. It needs no Scope, because `first_kept` still covers these objects.
+    for (std::size_t passed = 1; kept.front() != object; ++passed) {
+      pass(DyingRecord(kept.front()));
+      if (passed % kClearingsPerScope != 0) continue;
+      slice.scope.reset();
+      give_way();
+    }
     pass(record);
   }
   batch.first_kept.store(next.front() != nullptr ? kept : DyingCursor{});

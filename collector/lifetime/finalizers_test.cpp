@@ -66,11 +66,9 @@ TEST_P(Executors, RunAtMost128DestructorsInATaskAndEachTaskOnce) {
   EXPECT_EQ(deaths, 200);
 }
 
-// The Members of a cycle are cleared after its last destructor. That must not make a long task.
-TEST_P(Executors, LeaveTheClearingOfALargeCycleToTheFinalizerThread) {
-  constexpr int kLength = 40 * 128;
-  std::latch is_posting(1);
-  std::latch may_go_on(1);
+// So what the executor's thread stores in them afterwards is never lost.
+TEST_P(Executors, ClearAllTheMembersOfALargeCycleInTheTaskOfItsLastDestructor) {
+  constexpr int kLength = 5000;
   Heap heap(options());
   const Executor executor = heap.add_executor(queue.post());
   std::vector<Root<Testator>> risen;
@@ -89,27 +87,9 @@ TEST_P(Executors, LeaveTheClearingOfALargeCycleToTheFinalizerThread) {
   });
   drop_at_once(heap, ring);
   heap.collect();
-  while (std::ssize(risen) + 128 < kLength) queue.take()();
-  const PostedTasks::Task last_task = queue.take();
-
-  const auto hold_finalizer_thread = [&](const PostedTasks::Task& task) {
-    is_posting.count_down();
-    may_go_on.wait();
-    task();
-  };
-  bury(heap, heap.add_executor(hold_finalizer_thread), 1);
-  is_posting.wait();
-  last_task();
-  const auto count_wards = [&] {
-    const Scope scope;
-    return std::ranges::count_if(risen, [](const auto& one) { return one->ward != nullptr; });
-  };
-  EXPECT_EQ(std::ssize(risen), kLength);
-  heap.compact();
-  EXPECT_GT(count_wards(), kLength / 2);
-  may_go_on.count_down();
-  heap.drain_finalizers();
-  EXPECT_EQ(count_wards(), 0);
+  while (std::ssize(risen) < kLength) queue.take()();
+  const Scope scope;
+  EXPECT_TRUE(std::ranges::all_of(risen, [](const auto& one) { return one->ward == nullptr; }));
 }
 
 TEST_P(Executors, MayRunATaskAtOnce) {
