@@ -127,6 +127,8 @@ void unlock_pages(Bytes range) {
   errno = users_errno;
 }
 
+void offer_pages(Bytes range) { advise(aligned_part(range, page_bytes()), MADV_DONTNEED); }
+
 void release_pages(Bytes range) {
   const Bytes pages = aligned_part(range, page_bytes());
   if (advise(pages, MADV_DONTNEED) == 0 || advise(pages, kDontNeedLocked) == 0) return;

@@ -84,4 +84,7 @@ void unlock_pages(Bytes range);
 // Gives the whole pages within `range` back to the OS. They read as zero afterwards.
 void release_pages(Bytes range);
 
+// The same for memory that may stay as it is, as it does if the host has locked it.
+void offer_pages(Bytes range);
+
 }  // namespace tandem::detail::arch

@@ -25,7 +25,7 @@ constexpr std::size_t kMostBriefBatches = 12;
 
 constexpr std::size_t kLinesOfWorker = (std::size_t{1} << 20) / kCopyLineBytes;
 
-// For give_way_after(): taking or freeing the room and the record of one body.
+// For give_way_after(): taking or freeing the room for one body.
 constexpr std::size_t kStepsOfBody = 16;
 
 // A cycle may move thousands of smaller bodies, which would crowd all else out of the record.
@@ -149,14 +149,11 @@ void BodyMover::end_batch() {
     give_way_after(1);
   }
   lingering_.splice(lingering_.end(), batch_);
-  // Not remove_if(), which would free them all in one step at its end.
-  for (auto checkpoint = lingering_.begin(); checkpoint != lingering_.end();) {
-    const Gate::State gate = checkpoint->gate.read();
-    sanitizer::acquire(&checkpoint->gate);
-    const bool is_done = gate.is_closed() || gate.is_empty();
-    checkpoint = is_done ? lingering_.erase(checkpoint) : std::next(checkpoint);
-    give_way_after(kStepsOfBody);
-  }
+  erase_giving_way(lingering_, [](const Checkpoint& checkpoint) {
+    const Gate::State gate = checkpoint.gate.read();
+    sanitizer::acquire(&checkpoint.gate);
+    return gate.is_closed() || gate.is_empty();
+  });
   batch_bytes_ = 0;
 }
 
@@ -220,7 +217,10 @@ BodyMover::Snapshot BodyMover::snapshot(LargeArray& source, LargeArray& copy) {
   bool is_pinned = false;
   for_each_pinned_array([&](const LargeArray& pinned) { is_pinned |= &pinned == &source; });
   for_each_thread_claims([&](const Claims::Snapshot& claims) {
-    const auto is_in_body = [&](std::uintptr_t word) { return checkpoint.covers(word); };
+    const auto is_in_body = [&](std::uintptr_t word) {
+      give_way_after(1);
+      return checkpoint.covers(word);
+    };
     if (claims.has_open_writes && std::ranges::any_of(claims.words, is_in_body)) pin_body(source);
   });
   reach(Point::body_tagged);

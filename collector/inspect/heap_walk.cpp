@@ -99,6 +99,7 @@ class HeapWalk {
   void scan_reached_objects() {
     for (std::size_t region = 0; region < labels_.size(); ++region) {
       if (!labels_[region]) continue;
+      give_way();
       const std::byte* granule = table_.memory(BitRange{region, 1}).data();
       for (const Label label : *labels_[region]) {
         if (label != WalkGoal::kUnreached) scan_if_built(reinterpret_cast<const Object*>(granule));

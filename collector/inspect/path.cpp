@@ -10,6 +10,7 @@
 #include "collector/inspect/heap_walk.h"
 #include "collector/inspect/path_steps.h"
 #include "collector/inspect/type_names.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem {
 namespace detail {
@@ -26,6 +27,7 @@ class PathGoal final : WalkGoal {  // NOLINT(*-virtual-class-destructor): it is 
     std::vector<WalkEdge> edges{trail_.back()};
     for (; edges.back().holder != nullptr; trail_.pop_back()) {
       if (trail_.back().object == edges.back().holder) edges.push_back(trail_.back());
+      give_way_after(1);
     }
     trail_ = {};
     std::ranges::reverse(edges);

@@ -13,6 +13,7 @@
 #include "collector/heap/object_model.h"
 #include "collector/inspect/type_names.h"
 #include "collector/mutators/handle_pool.h"
+#include "collector/workers/give_way.h"
 #include "tandem/abi/part_sink.h"
 
 namespace tandem::detail {
@@ -199,6 +200,7 @@ Path steps_along(std::span<const WalkEdge> edges) {
   Path path{
       {.type = is_pin ? "tandem::Pin" : "tandem::Root", .origin = origin_text(origin_of(handle))}};
   for (FieldReader reader(edges);; path.back().field = reader.take_field()) {
+    give_way();
     std::string type = display_name(reader.type());
     if (PathStep& run = path.back(); run.type != type) {
       path.push_back({std::move(type)});

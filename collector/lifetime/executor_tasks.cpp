@@ -5,6 +5,7 @@
 
 #include "collector/lifetime/finalizers.h"
 #include "collector/mutators/mutator.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -65,6 +66,7 @@ void Finalizers::post(DyingBatch& batch, Lock& lock) {
     report_exception("posting a task to an executor", "");
   }
   task.reset();
+  give_way();
   lock.lock();
 }
 

@@ -101,14 +101,14 @@ void Finalization::mark_unscanned(LineOfObjects line) {
 // its Members are null by then, and every Scope records what it stores in them.
 void Finalization::mark_unlisted() {
   for (DyingBatch& batch : started_) {
+    give_way_after(1);
     if (!batch.unlisted) continue;
     batch.unlisted->for_each_line([this](LineOfObjects line) { mark_unscanned(line); });
   }
 }
 
 void Finalization::shade_dying() {
-  started_.remove_if([this](const DyingBatch& batch) {
-    give_way_after(1);
+  erase_giving_way(started_, [this](const DyingBatch& batch) {
     // Acquire: the destructors are done with their objects, and with the batch.
     if (batch.is_done.load(std::memory_order_acquire)) return true;
     for_each_dying(batch.first_kept.load(), [this](Object* object) { keep(object); });
@@ -293,8 +293,10 @@ void Finalization::order_and_condemn(Dead dead) {
   const std::size_t mean_bytes = condemned_bytes_ / count;
   families.split(batches);
   batches.splice(batches.end(), unlisted);
-  batches.remove_if([](const DyingBatch& batch) { return batch.size() == 0; });
-  for (DyingBatch& batch : batches) batch.mean_bytes = mean_bytes;
+  erase_giving_way(batches, [&](DyingBatch& batch) {
+    batch.mean_bytes = mean_bytes;
+    return batch.size() == 0;
+  });
   unstarted_.splice(unstarted_.end(), batches);
 }
 

@@ -7,6 +7,7 @@
 #include "collector/mutators/rcu.h"
 #include "collector/telemetry/points.h"
 #include "collector/telemetry/waits.h"
+#include "collector/workers/give_way.h"
 #include "collector/workers/placement.h"
 #include "tandem/abi/thread_state.h"
 
@@ -51,6 +52,7 @@ bool GracePeriods::await_answers(std::uint64_t asked) {
   bool has_fenced = false;
   bool is_refused = false;
   all_mutators().for_each([&](const Mutator& mutator) {
+    give_way_after(1);
     const ScopeStamp& stamp = mutator.scope_stamp;
     if (stamp.answer() < last_asked_) return;
     while (stamp.answer() < asked && !is_refused) {

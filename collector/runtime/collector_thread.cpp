@@ -220,8 +220,7 @@ void CollectorThread::compact() {
          parts_.pool.release_unless_kept()) {
     give_way();
   }
-  while (parts_.pool.close_some()) {
-  }
+  while (parts_.pool.close_some()) give_way();
 }
 
 std::optional<Reclaimed> CollectorThread::cycle(Collection& collection, const CycleGoal& goal) {

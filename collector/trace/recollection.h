@@ -14,6 +14,7 @@
 #include "collector/support/side_memory.h"
 #include "collector/telemetry/counters.h"
 #include "collector/telemetry/points.h"
+#include "collector/workers/give_way.h"
 
 namespace tandem::detail {
 
@@ -60,6 +61,7 @@ class Recollection {
     // Acquire, on both flags, to see the bits that were set before them.
     if (any_overflow_.exchange(false, std::memory_order_acquire)) {
       pool_.for_each_region([&](Region& region) {
+        give_way_after(1);
         if (!region.overflowed.exchange(false, std::memory_order_acquire)) return;
         for (std::size_t line = 0; line < kLinesPerRegion; ++line) {
           auto& word = table.bits(region).recorded[line];

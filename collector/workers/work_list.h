@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -97,12 +98,22 @@ class WorkList {
     constexpr std::size_t kBytesAtOnce = std::size_t{1} << 20;
     arch::Bytes rest(reinterpret_cast<std::byte*>(items_.data()), capacity() * kBytes);
     for (; rest.size() > kBytesAtOnce; rest = rest.subspan(kBytesAtOnce)) {
-      arch::release_pages(rest.first(kBytesAtOnce));
+      arch::offer_pages(rest.first(kBytesAtOnce));
       give_way();
     }
   }
 
   std::vector<T, Allocator> items_;
 };
+
+// As the remove_if() of a std::list, which would free all that it removes in one step at its end.
+template <class List, class Predicate>
+void erase_giving_way(List& list, Predicate is_unwanted) {
+  constexpr std::size_t kStepsOfNode = 16;
+  for (auto node = list.begin(); node != list.end();) {
+    node = is_unwanted(*node) ? list.erase(node) : std::next(node);
+    give_way_after(kStepsOfNode);
+  }
+}
 
 }  // namespace tandem::detail

@@ -70,10 +70,7 @@ void RememberedSlots::add_slots_of(const Object* object) {
 bool RememberedSlots::take_log(Phase tracing) {
   SlotLog& log = logs_[tracing.trace_parity() ^ 1];
   if (!log.is_complete()) return false;
-  log.for_each([this](const Slot* slot) {
-    keep(slot);
-    give_way_after(1);
-  });
+  log.for_each([this](const Slot* slot) { keep(slot); });
   log.clear();
   drop_repeats();
   return !has_lost_slots_;

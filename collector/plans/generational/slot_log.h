@@ -10,6 +10,7 @@
 
 #include "collector/support/counter.h"
 #include "collector/support/side_memory.h"
+#include "collector/workers/give_way.h"
 #include "tandem/abi/slot.h"
 
 namespace tandem::detail {
@@ -35,10 +36,15 @@ class SlotLog {
   void for_each(Function function) const {
     for (const Slot* slot : entries_.first(used_entries())) {
       if (slot != nullptr) function(slot);
+      give_way_after(1);
     }
   }
   void clear() {
-    std::fill_n(entries_.begin(), used_entries(), nullptr);
+    constexpr std::size_t kEntriesOfStep = 64;
+    for (std::size_t at = 0, end = used_entries(); at < end; at += kEntriesOfStep) {
+      std::ranges::fill(entries_.subspan(at, std::min(end - at, kEntriesOfStep)), nullptr);
+      give_way_after(1);
+    }
     dealt_.set(0);
   }
 
