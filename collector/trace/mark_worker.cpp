@@ -32,16 +32,13 @@ constexpr std::size_t kDeferredAtOnce = 1024;
 
 // heal_slot() for a slot that has been read, and led into the heap. It makes no call unless the
 // object may have moved. Relaxed, as there.
-[[gnu::always_inline]] inline StoredWord start_of(const RegionTable& table, const HeapMap& map,
-                                                  const Slot& slot, StoredWord word) {
+[[gnu::always_inline]] inline Object* heal_read_slot(const RegionTable& table, const HeapMap& map,
+                                                     const Slot& slot, StoredWord word) {
   if (evacuation_flag(word).load(std::memory_order_relaxed)) [[unlikely]] {
-    return stored_word(heal_slot(table, slot));
+    return heal_slot(table, slot);
   }
-  return stored_word(map.object_at(word));
+  return map.object_at(word);
 }
-
-// For a word that start_of() has returned.
-Object* object_at(StoredWord word) { return pointer_at<Object>(static_cast<std::uintptr_t>(word)); }
 
 // Relaxed: it only deals out pieces.
 std::size_t take_elements(LargeArray& array, std::size_t count) {
@@ -117,56 +114,58 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
   const HeapMap map = table_.map();
   const AtomicBitmap* const condemned = team_.condemned;
   const bool is_only_marker = !team_.is_parallel;
-  std::array<StoredWord, kBatchSlots> in_closed;
-  std::array<StoredWord, kBatchSlots> in_open;
-  std::size_t closed_count = 0;
-  std::size_t open_count = 0;
+  std::array<Object*, kBatchSlots> unshared;  // no other thread writes the words of their marks
+  std::array<Object*, kBatchSlots> shared;
+  std::size_t unshared_count = 0;
+  std::size_t shared_count = 0;
+  const auto mark_of = [&](const Object* object) {
+    return map.bit_in(&RegionBits::marks, stored_word(object));
+  };
   for (std::size_t index = 0; index < size; ++index) {
-    const StoredWord word = start_of(table_, map, *batch.slots[index], batch.words[index]);
-    if (word == StoredWord::null) continue;
-    if (condemned != nullptr && !condemned->test(map.index_of(word))) continue;
-    map.bit_in(&RegionBits::marks, word).prefetch();
-    const bool is_alone = map.region_at(word).is_closed() && is_only_marker;
-    in_closed[closed_count] = in_open[open_count] = word;
-    closed_count += std::size_t{is_alone};
-    open_count += std::size_t{!is_alone};
+    Object* object = heal_read_slot(table_, map, *batch.slots[index], batch.words[index]);
+    if (object == nullptr) continue;
+    if (condemned != nullptr && !condemned->test(map.index_of(stored_word(object)))) continue;
+    mark_of(object).prefetch();
+    const bool is_alone = map.region_at(stored_word(object)).is_closed() && is_only_marker;
+    unshared[unshared_count] = shared[shared_count] = object;
+    unshared_count += std::size_t{is_alone};
+    shared_count += std::size_t{!is_alone};
   }
 
-  if (stack_.size() - depth_ < closed_count + open_count) {
-    for (const StoredWord word : std::span(in_closed).first(closed_count)) shade(object_at(word));
-    for (const StoredWord word : std::span(in_open).first(open_count)) shade(object_at(word));
+  if (stack_.size() - depth_ < unshared_count + shared_count) {
+    for (Object* object : std::span(unshared).first(unshared_count)) shade(object);
+    for (Object* object : std::span(shared).first(shared_count)) shade(object);
     return;
   }
   Object** top = stack_.data() + depth_;
-  for (const StoredWord word : std::span(in_closed).first(closed_count)) {
-    if (map.bit_in(&RegionBits::marks, word).try_set_alone()) *top++ = object_at(word);
+  for (Object* object : std::span(unshared).first(unshared_count)) {
+    if (mark_of(object).try_set_alone()) *top++ = object;
   }
-  for (const StoredWord word : std::span(in_open).first(open_count)) {
-    if (map.bit_in(&RegionBits::marks, word).try_set()) *top++ = object_at(word);
+  for (Object* object : std::span(shared).first(shared_count)) {
+    if (mark_of(object).try_set()) *top++ = object;
   }
   depth_ = static_cast<std::size_t>(top - stack_.data());
 }
 
 // It reads no marks, which would double its cache misses. The locked instructions have a pass of
 // their own, because no miss overlaps with one.
-void MarkWorker::defer_batch(Batch& batch, std::size_t size) {
+void MarkWorker::defer_batch(const Batch& batch, std::size_t size) {
   const HeapMap map = table_.map();
   const StoreFilter young = table_.ages().young_in_any();
+  std::array<Object*, kBatchSlots> old;
   std::size_t count = 0;
   for (std::size_t index = 0; index < size; ++index) {
     map.bit_in(&RegionBits::recorded, batch.words[index]).prefetch();
-    const StoredWord word = start_of(table_, map, *batch.slots[index], batch.words[index]);
-    if (word == StoredWord::null) continue;
+    Object* object = heal_read_slot(table_, map, *batch.slots[index], batch.words[index]);
+    if (object == nullptr) continue;
     // A nested cycle might free a young object while it was deferred.
-    if (young.catches(batch.slots[index], object_at(word))) [[unlikely]] {
-      shade(object_at(word));
+    if (young.catches(batch.slots[index], object)) [[unlikely]] {
+      shade(object);
     } else {
-      batch.words[count++] = word;
+      old[count++] = object;
     }
   }
-  for (const StoredWord word : std::span(batch.words).first(count)) {
-    team_.deferred.add(object_at(word));
-  }
+  for (const Object* object : std::span(old).first(count)) team_.deferred.add(object);
 }
 
 // Fills the empty stack with deferred objects. Returns false if there were none to mark.
