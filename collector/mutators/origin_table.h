@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tandem/abi/layout.h"
 #include "tandem/abi/origin.h"
 
 namespace tandem::detail {
@@ -41,7 +42,6 @@ class OriginTable {
  private:
   static constexpr unsigned kHashBits = 13;
   static constexpr std::size_t kMostProbes = 32;
-  static constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
   std::array<std::atomic<const void*>, (1U << kHashBits) + kMostProbes> words_{};  // [0] stays null
 };

@@ -101,7 +101,7 @@ void unpin(Slot* handle) noexcept {
     throw std::invalid_argument(
         "tandem: identity_hash() was given a pointer outside the heap; give it one from make()");
   }
-  return identity_hash(table, table.object_at(stored_word(pointer)));
+  return identity_hash(table, stored_word(pointer));
 }
 
 void throw_out_of_range(std::size_t first, std::size_t count, std::size_t length) {

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "tandem/abi/layout.h"
+
 namespace tandem::detail {
 
 inline constexpr std::size_t kWordBits = 64;
@@ -28,8 +30,7 @@ constexpr std::size_t count_bits(std::uint64_t word) {
 
 // Spreads every bit of `word` over the result, for hash tables.
 constexpr std::uint64_t scramble(std::uint64_t word) {
-  constexpr std::uint64_t kOddConstant = 0x9e3779b97f4a7c15;  // 2^64 / the golden ratio
-  for (int round = 0; round < 2; ++round) word = (word ^ (word >> 32)) * kOddConstant;
+  for (int round = 0; round < 2; ++round) word = (word ^ (word >> 32)) * kGoldenRatio;
   return word ^ (word >> 32);
 }
 

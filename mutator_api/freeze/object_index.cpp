@@ -25,8 +25,9 @@ static_assert(unscramble(scramble(0x0123456789abcdef)) == 0x0123456789abcdef);
 inline std::uint32_t ObjectIndex::hash_of(Object* object) const {
   constexpr std::uint64_t kRunBytes = 16 << 10;
   const std::uint64_t place =
-      are_still_ ? address_of(object)
-                 : unscramble(identity_hash(Runtime::current().parts.pool.table(), object));
+      are_still_
+          ? address_of(object)
+          : unscramble(identity_hash(Runtime::current().parts.pool.table(), stored_word(object)));
   return static_cast<std::uint32_t>(scramble(place / kRunBytes) +
                                     (place % kRunBytes / kGranuleBytes));
 }

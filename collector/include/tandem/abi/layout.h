@@ -26,6 +26,9 @@ inline constexpr std::size_t kMaxInlineArrayBytes = std::size_t{4} << 10;
 inline constexpr std::size_t kMaxObjectAlignment = 4096;
 inline constexpr std::size_t kMaxElementAlignment = 1024;
 
+// 2^64 over that ratio. Hash functions multiply by it, which spreads any keys that go up in steps.
+inline constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
 // `alignment` is a power of two.
 constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
   return (size + alignment - 1) & ~(alignment - 1);

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <type_traits>
 
-namespace tandem::detail {
+#include "tandem/abi/layout.h"
 
-inline constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+namespace tandem::detail {
 
 inline std::uint64_t fold_product(std::uint64_t value) {
   const __uint128_t product = __uint128_t{value} * kGoldenRatio;
