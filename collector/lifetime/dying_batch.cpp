@@ -12,8 +12,9 @@ Families::Families(std::pmr::memory_resource& scratch, bool are_needed) : scratc
 [[gnu::noinline]] void Families::add_relation(const Object* owner, const Object* owned) {
   const Object* head = head_of(owner);
   try {
-    if (const Object* other = head_of(owned); other != head)
+    if (const Object* other = head_of(owned); other != head) {
       towards_head_->set(address_of(other), head);
+    }
   } catch (const std::bad_alloc&) {
     forget();
   }
@@ -26,7 +27,8 @@ const Object* Families::head_of(const Object* object) {
     if (step == nullptr) return object;
     const Object* next_step = towards_head_->get(address_of(step));
     if (next_step == nullptr) return step;
-    towards_head_->set(address_of(std::exchange(object, next_step)), next_step);
+    towards_head_->set(address_of(object), next_step);
+    object = next_step;
     give_way_after(1);
   }
 }

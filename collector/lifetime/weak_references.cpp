@@ -1,5 +1,4 @@
 #include "collector/lifetime/weak_references.h"
-#include "collector/workers/work_list.h"
 
 #include <functional>
 #include <new>
@@ -7,6 +6,7 @@
 
 #include "arch/linux/clock.h"
 #include "collector/support/bits.h"
+#include "collector/workers/work_list.h"
 
 namespace tandem::detail {
 namespace {

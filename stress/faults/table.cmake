@@ -19,7 +19,7 @@ plant(no_grace_period_at_trace_ending plans/cycle.cpp
 plant(marker_does_not_heal trace/mark_worker.cpp
       "reach(Point::marker_healing);" "OLD if (PLANTED) return header.forwardee();")
 plant(scattered_objects_dropped trace/mark_worker.cpp
-      "team_.deferred.add(object_at(word));" "if (!PLANTED) OLD")
+      "std::span(old).first(count))" "std::span(old).first(PLANTED ? 0 : count))")
 plant(local_parked_without_barrier mutators/locals.cpp
       "local->handle_->store(local->pointer_);"
       "if (PLANTED) local->handle_->poke(stored_word(local->pointer_)); else OLD" --only scopes)
@@ -130,7 +130,7 @@ plant(slot_stream_outlives_its_era mutators/mutator.cpp
 plant(lost_slot_log_overflow plans/generational/slot_log.h
       "dealt_.get() <= entries_.size()" "OLD || PLANTED" ${young} --only floods)
 plant(slot_remembered_for_one_cycle plans/generational/remembered_slots.cpp
-      "kept_.resize(still_young);" "if (PLANTED) still_young = 0; OLD" ${young})
+      "kept_.shorten_to(still_young);" "if (PLANTED) still_young = 0; OLD" ${young})
 plant(promoted_slots_not_remembered plans/generational/nursery.cpp
       "remembered_.add_slots_of(object);" "if (!PLANTED) OLD" ${young})
 # One more delay, between taking a slot for young and storing in it.
