@@ -40,32 +40,36 @@ static_assert(sizeof(RegionBits) == 8192);
 // One object's bit in one of those bitmaps.
 class ObjectBit {
  public:
-  ObjectBit(std::atomic<std::uint64_t>& word, std::uint64_t mask) : word_(&word), mask_(mask) {}
+  ObjectBit(std::atomic<std::uint64_t>& word, std::size_t index) : word_(&word), index_(index) {}
 
   // All relaxed. A bit publishes nothing: a stale mark only makes a mutator record once more, and
   // the stream entry or the overflow flag that follows a recorded bit is what releases.
-  [[nodiscard]] bool is_set() const {
-    return (word_->load(std::memory_order_relaxed) & mask_) != 0;
-  }
+  [[nodiscard]] bool is_set() const { return is_in(word_->load(std::memory_order_relaxed)); }
   // True for the one caller that sets it.
   [[nodiscard]] bool try_set() const {
-    return !is_set() && (word_->fetch_or(mask_, std::memory_order_relaxed) & mask_) == 0;
+    return !is_set() &&
+           (word_->fetch_or(bit(index_), std::memory_order_relaxed) & bit(index_)) == 0;
   }
   // The same, without a locked instruction, for the only thread that may be writing the word.
   [[nodiscard]] bool try_set_alone() const {
     const std::uint64_t bits = word_->load(std::memory_order_relaxed);
-    if ((bits & mask_) != 0) return false;
-    word_->store(bits | mask_, std::memory_order_relaxed);
+    if (is_in(bits)) return false;
+    word_->store(bits | bit(index_), std::memory_order_relaxed);
     return true;
   }
   void prefetch() const { __builtin_prefetch(word_, 1); }
   // Sequentially consistent, unlike the rest: see DeferredObjects.
-  void set() const { word_->fetch_or(mask_); }
-  void clear() const { word_->fetch_and(~mask_, std::memory_order_relaxed); }
+  void set() const { word_->fetch_or(bit(index_)); }
+  void clear() const { word_->fetch_and(~bit(index_), std::memory_order_relaxed); }
 
  private:
+  // By a shift, which is one instruction on x86-64 where a mask takes three.
+  [[nodiscard]] bool is_in(std::uint64_t bits) const {
+    return ((bits >> (index_ % kWordBits)) & 1) != 0;
+  }
+
   std::atomic<std::uint64_t>* word_;
-  std::uint64_t mask_;
+  std::size_t index_;  // only its low bits count
 };
 
 // What replaces `stale` now that its object is `forwarded`. It keeps the marks.
@@ -105,10 +109,11 @@ struct HeapMap {
   [[nodiscard]] std::size_t index_of(StoredWord word) const {
     return offset_of(word) >> kRegionShift;
   }
-  [[nodiscard]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap, StoredWord word) const {
+  [[nodiscard, gnu::always_inline]] ObjectBit bit_in(RegionBits::Bitmap RegionBits::* bitmap,
+                                                     StoredWord word) const {
     const std::size_t offset = offset_of(word);
     return {(bits[offset >> kRegionShift].*bitmap)[offset % kRegionBytes / kLineBytes],
-            bit(offset / kGranuleBytes)};
+            offset / kGranuleBytes};
   }
   [[nodiscard]] std::size_t offset_of(StoredWord word) const {
     return static_cast<std::uintptr_t>(word) - base;
@@ -196,7 +201,9 @@ class RegionTable {
   [[nodiscard]] Region& region_of(const void* pointer) const {
     return map().region_of(stored_word(pointer));
   }
-  [[nodiscard]] Object* object_at(StoredWord word) const { return map().object_at(word); }
+  [[nodiscard, gnu::always_inline]] Object* object_at(StoredWord word) const {
+    return map().object_at(word);
+  }
 
   [[nodiscard]] ObjectBit mark_bit(const Object* object) const {
     return map().bit_in(&RegionBits::marks, stored_word(object));

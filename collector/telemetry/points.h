@@ -64,7 +64,7 @@ inline constexpr std::size_t kPointCount = static_cast<std::size_t>(Point::carvi
 using PointHook = void (*)(Point);
 extern constinit std::atomic<PointHook> point_hook;
 
-inline void reach(Point point) {
+[[gnu::always_inline]] inline void reach(Point point) {
   // Acquire, to see what the test prepared for its hook.
   if (const PointHook hook = point_hook.load(std::memory_order_acquire)) [[unlikely]] {
     hook(point);
