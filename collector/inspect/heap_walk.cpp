@@ -1,15 +1,11 @@
 #include "collector/inspect/heap_walk.h"
 
 #include <algorithm>
-#include <array>
-#include <deque>
 #include <exception>
-#include <memory>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 #include "collector/heap/object_model.h"
+#include "collector/inspect/walk_memory.h"
 #include "collector/mutators/activity.h"
 #include "collector/mutators/grace_periods.h"
 #include "collector/mutators/handle_pool.h"
@@ -64,7 +60,6 @@ class HeapWalk {
 
  private:
   using Label = WalkGoal::Label;
-  using RegionLabels = std::array<Label, kRegionBytes / kGranuleBytes>;
 
   struct Holder {
     const Object* object = nullptr;
@@ -73,8 +68,7 @@ class HeapWalk {
 
   Label& label_of(const Object* object) {
     auto& labels = labels_[table_.map().index_of(stored_word(object))];
-    if (!labels) labels = std::make_unique<RegionLabels>();
-    return (*labels)[address_of(object) % kRegionBytes / kGranuleBytes];
+    return labels[address_of(object) % kRegionBytes / kGranuleBytes];
   }
 
   // A stamp is a whole line's, and the holes between old objects are handed out too. But those
@@ -97,11 +91,11 @@ class HeapWalk {
   }
 
   void scan_reached_objects() {
-    for (std::size_t region = 0; region < labels_.size(); ++region) {
-      if (!labels_[region]) continue;
+    for (std::size_t region = 0; region < table_.size(); ++region) {
+      if (labels_.find(region) == nullptr) continue;
       give_way();
       const std::byte* granule = table_.memory(BitRange{region, 1}).data();
-      for (const Label label : *labels_[region]) {
+      for (const Label label : labels_[region]) {
         if (label != WalkGoal::kUnreached) scan_if_built(reinterpret_cast<const Object*>(granule));
         granule += kGranuleBytes;
       }
@@ -127,9 +121,7 @@ class HeapWalk {
   }
 
   void scan(Holder holder) {
-    const auto [first_cell, end] = ephemerons_.equal_range(holder.object);
-    for (auto at = first_cell; at != end; ++at) queue_.push_back(at->second);
-    ephemerons_.erase(first_cell, end);
+    ephemerons_.for_each(holder.object, [&](const Object* cell) { queue_.push_back(cell); });
 
     const ObjectView view(holder.object);
     if (view.weak_cell() != nullptr) scan_cell(holder, *view.weak_cell(), view.type().strength);
@@ -154,7 +146,7 @@ class HeapWalk {
     if (label_of(key) != WalkGoal::kUnreached) {
       follow(holder, cell.dependent);
     } else {
-      ephemerons_.emplace(key, holder.object);
+      ephemerons_.add(key, holder.object);
     }
   }
 
@@ -180,11 +172,11 @@ class HeapWalk {
   const RegionBits::EraStamp first_era_ = wait_for_constructors();
   RegionBits::EraStamp newborn_era_ = first_era_;
 
-  std::vector<std::unique_ptr<RegionLabels>> labels_{table_.size()};  // by region
-  std::deque<const Object*> queue_;
-  std::deque<const Object*> unbuilt_;
-  std::unordered_multimap<const Object*, const Object*> ephemerons_;  // by keys not reached yet
-  Holder holder_;                                                     // the object being scanned
+  WalkLabels labels_{table_.size()};
+  WalkQueue<const Object*> queue_;
+  WalkQueue<const Object*> unbuilt_;
+  CellsByKey ephemerons_;
+  Holder holder_;  // the object being scanned
   SlotFunction<FollowFromHolder> follower_{{*this}};
   std::size_t old_objects_ = 0;  // that were reached, and had been made before the walk
   std::size_t scans_ = 0;

@@ -1,7 +1,6 @@
 // Finds a shortest path from a Root or a Pin to an object, with the walk of heap_walk.h.
 
 #include <algorithm>
-#include <deque>
 #include <unordered_map>
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include "collector/inspect/heap_walk.h"
 #include "collector/inspect/path_steps.h"
 #include "collector/inspect/type_names.h"
+#include "collector/inspect/walk_memory.h"
 #include "collector/workers/give_way.h"
 
 namespace tandem {
@@ -29,7 +29,6 @@ class PathGoal final : WalkGoal {  // NOLINT(*-virtual-class-destructor): it is 
       if (trail_.back().object == edges.back().holder) edges.push_back(trail_.back());
       give_way_after(1);
     }
-    trail_ = {};
     std::ranges::reverse(edges);
     return steps_along(edges);
   }
@@ -47,7 +46,7 @@ class PathGoal final : WalkGoal {  // NOLINT(*-virtual-class-destructor): it is 
   [[nodiscard]] bool is_met() const override { return is_found_; }
 
   const std::function<bool(const Object*)> is_wanted_;
-  std::deque<WalkEdge> trail_;  // the first edge to each object that may lead on, in order
+  WalkQueue<WalkEdge> trail_;  // the first edge to each object that may lead on, in order
   bool is_found_ = false;
 };
 

@@ -12,8 +12,7 @@
 #include <ranges>
 #include <vector>
 
-#include "arch/linux/affinity.h"
-#include "arch/linux/thread.h"
+#include "collector/testing/gives_way.h"
 
 namespace tandem::detail::work_list_test {
 
@@ -21,19 +20,6 @@ using Numbers = WorkList<std::size_t>;
 
 // They take 24 MiB.
 constexpr std::size_t kMany = std::size_t{3} << 20;
-
-// A thread of Tandem's sleeps a fixed number of times for one that has right of way. So this needs
-// no clock: it looks whether `step` has used those up.
-bool gives_way_often(const std::function<void()>& step) {
-  int sleeps_left = 0;
-  arch::start_thread("test", [&] {
-    arch::set_thread_affinity(arch::CpuSet().set(arch::current_cpu()));
-    const RightOfWay right_of_way;
-    step();
-    while (sleeps_left < RightOfWay::kMostSleeps && give_way()) ++sleeps_left;
-  }).join();
-  return sleeps_left < RightOfWay::kMostSleeps;
-}
 
 Numbers counting_up_to(std::size_t count) {
   Numbers numbers;

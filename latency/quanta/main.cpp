@@ -194,6 +194,28 @@ Milliseconds with_remembered_slots(Heap& heap) {
                       });
 }
 
+// The keys form a list, so the walk meets the WeakMap's entries first, and in a scattered order.
+Milliseconds during_walk(Heap& heap, const std::function<void()>& walk) {
+  using Map = WeakMap<Link, Array<char>>;
+  Root<Map> map;
+  Root<Link> keys;
+  repeat_in_scopes(1, [&](std::size_t /*index*/) { map = make<Map>(); });
+  repeat_in_scopes(kMany / 4, [&](std::size_t /*index*/) {
+    keys = make<Link>(keys.get());
+    map->set(keys.get(), make_array<char>(1000));
+  });
+  heap.collect();
+  return longest_turn(walk, [] { const Scope scope; });
+}
+
+Milliseconds with_census(Heap& heap) {
+  return during_walk(heap, [&] { static_cast<void>(heap.census()); });
+}
+
+Milliseconds with_fruitless_search(Heap& heap) {
+  return during_walk(heap, [&] { static_cast<void>(heap.path_to_any("NoSuchType")); });
+}
+
 // A fault on a huge page cannot be divided, and may hide the rest. So each row runs without them
 // too.
 Cells row(const std::string& name, Milliseconds (*measure)(Heap&)) {
@@ -226,6 +248,8 @@ int main() {
       latency::row("a dead cycle with destructors", latency::with_one_executor),
       latency::row("the same, with two executors", latency::with_two_executors),
       latency::row("a LongScope's pointers", latency::with_claims),
-      latency::row("old slots with young objects", latency::with_remembered_slots)};
+      latency::row("old slots with young objects", latency::with_remembered_slots),
+      latency::row("(a census)", latency::with_census),
+      latency::row("(a search for a path)", latency::with_fruitless_search)};
   fmt::print("{}", latency::table_text(lines, 1));
 }
