@@ -78,6 +78,11 @@ inline void* moved_reference(StoredWord stale, Header forwarded) {
                           (static_cast<std::uintptr_t>(stale) % kGranuleBytes));
 }
 
+// In a region without cells, a reference leads to its object's start, and may have marks.
+inline Object* object_without_marks(StoredWord word) {
+  return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
+}
+
 // The way from an address to its record and its mark, by value. A loop that keeps one in registers
 // need not read the table again after each atomic operation.
 struct HeapMap {
@@ -98,7 +103,7 @@ struct HeapMap {
       start -= region->run_offset * kRegionBytes;
       region -= region->run_offset;
     }
-    if (region->cells.bytes == 0) return pointer_at<Object>(address & ~(kGranuleBytes - 1));
+    if (region->cells.bytes == 0) return object_without_marks(word);
     if (region->has_mixed_cells()) [[unlikely]] {
       return CellTables::around(pointer_at<void>(address)).cell_around(address);
     }

@@ -15,8 +15,11 @@
 namespace tandem::detail {
 namespace {
 
-// An object waits this many scans between the prefetch of its header and its own scan.
-constexpr std::size_t kPrefetchDistance = 32;
+// This many objects come off the stack together, so that their cache misses overlap.
+constexpr std::size_t kScansAtOnce = 64;
+
+// Slots that lead into one region are marked together if this many in a row do so.
+constexpr std::size_t kShortestRun = 4;
 
 // A large array is scanned in pieces, so that it does not flood the stack and can be shared.
 constexpr std::size_t kWorkOfPiece = 64;
@@ -38,6 +41,18 @@ constexpr std::size_t kDeferredAtOnce = 1024;
     return heal_slot(table, slot);
   }
   return map.object_at(word);
+}
+
+// Starts to bring the header and the first fields into the cache. An object is fetched as it goes
+// on the stack, and again as it comes off, in case it has lain there for long.
+[[gnu::always_inline]] inline Object* fetch(Object* object) {
+  __builtin_prefetch(&header_of(object));
+  __builtin_prefetch(object);
+  return object;
+}
+
+bool are_in_one_region(StoredWord one, StoredWord other) {
+  return (static_cast<std::uintptr_t>(one) ^ static_cast<std::uintptr_t>(other)) < kRegionBytes;
 }
 
 // Relaxed: it only deals out pieces.
@@ -79,7 +94,7 @@ void MarkWorker::shade(Object* object) {
   if (depth_ == stack_.size()) [[unlikely]] {
     team_.deferred.add(object);
   } else if (table_.mark_bit(object).try_set()) {
-    stack_[depth_++] = object;
+    stack_[depth_++] = fetch(object);
   }
 }
 
@@ -111,6 +126,10 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
 // Mutators mark only in open regions, so elsewhere one marker needs no locked instruction. The
 // first pass sorts the objects by that, and lets the cache misses on their marks overlap.
 [[gnu::always_inline]] inline void MarkWorker::shade_batch(const Batch& batch, std::size_t size) {
+  if (stack_.size() - depth_ < size) [[unlikely]] {
+    for (const Slot* slot : std::span(batch.slots).first(size)) shade_from(*slot);
+    return;
+  }
   const HeapMap map = table_.map();
   const AtomicBitmap* const condemned = team_.condemned;
   const bool is_only_marker = !team_.is_parallel;
@@ -126,25 +145,51 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
     if (object == nullptr) continue;
     if (condemned != nullptr && !condemned->test(map.index_of(stored_word(object)))) continue;
     mark_of(object).prefetch();
-    const bool is_alone = map.region_at(stored_word(object)).is_closed() && is_only_marker;
+    const Region& region = map.region_at(stored_word(object));
+    const bool is_alone = region.is_closed() && is_only_marker;
     unshared[unshared_count] = shared[shared_count] = object;
     unshared_count += std::size_t{is_alone};
     shared_count += std::size_t{!is_alone};
+    if (index + kShortestRun <= size &&
+        are_in_one_region(stored_word(object), batch.words[index + kShortestRun - 1]) && is_alone) {
+      index += shade_run(object, std::span(batch.words).first(size).subspan(index + 1));
+    }
   }
 
-  if (stack_.size() - depth_ < unshared_count + shared_count) {
-    for (Object* object : std::span(unshared).first(unshared_count)) shade(object);
-    for (Object* object : std::span(shared).first(shared_count)) shade(object);
-    return;
-  }
   Object** top = stack_.data() + depth_;
   for (Object* object : std::span(unshared).first(unshared_count)) {
-    if (mark_of(object).try_set_alone()) *top++ = object;
+    if (mark_of(object).try_set_alone()) *top++ = fetch(object);
   }
   for (Object* object : std::span(shared).first(shared_count)) {
-    if (mark_of(object).try_set()) *top++ = object;
+    if (mark_of(object).try_set()) *top++ = fetch(object);
   }
   depth_ = static_cast<std::size_t>(top - stack_.data());
+}
+
+// Shades the objects of the first `words`, as long as they lie in the region of `neighbour`, and
+// returns how many words that took. The caller has found that region condemned and its marks
+// unshared, so neither is asked again.
+[[gnu::always_inline]] inline std::size_t MarkWorker::shade_run(const Object* neighbour,
+                                                                std::span<const StoredWord> words) {
+  const HeapMap map = table_.map();
+  const StoredWord place = stored_word(neighbour);
+  const Region& region = map.region_at(place);
+  // Those objects may have moved, or may begin in an earlier region. Relaxed, as in heal_slot().
+  if (evacuation_flag(place).load(std::memory_order_relaxed) || region.run_offset != 0) return 0;
+  RegionBits::Bitmap& marks = map.bits[map.index_of(place)].marks;
+  const auto shade_each = [&](auto object_of) __attribute__((always_inline)) {
+    Object** top = stack_.data() + depth_;
+    std::size_t count = 0;
+    for (; count < words.size() && are_in_one_region(place, words[count]); ++count) {
+      Object* object = object_of(words[count]);
+      const ObjectBit mark(marks[line_of(address_of(object))], address_of(object) / kGranuleBytes);
+      if (mark.try_set_alone()) *top++ = fetch(object);
+    }
+    depth_ = static_cast<std::size_t>(top - stack_.data());
+    return count;
+  };
+  if (region.cells.bytes == 0) return shade_each(object_without_marks);
+  return shade_each([&](StoredWord word) { return map.object_at(word); });
 }
 
 // It reads no marks, which would double its cache misses. The locked instructions have a pass of
@@ -176,7 +221,6 @@ bool MarkWorker::take_deferred() {
     shade_deferred_in(*region);
   }
   if (depth_ >= kDeferredAtOnce) invite([](MarkWorker& /*helper*/) {});
-  std::ranges::reverse(stack_.first(depth_));  // so that the lowest address comes off first
   return depth_ != 0;
 }
 
@@ -194,7 +238,7 @@ void MarkWorker::shade_deferred_in(std::size_t region_index) {
                                           : marks.fetch_or(starts, std::memory_order_relaxed);
     if (is_alone) marks.store(marked | starts, std::memory_order_relaxed);
     table_.for_each_object(region, line, starts & ~marked,
-                           [&](Object* object) { stack_[depth++] = object; });
+                           [&](Object* object) { stack_[depth++] = fetch(object); });
   }
   const std::size_t count = depth - std::exchange(depth_, depth);
   findings.deferrals += count;
@@ -236,36 +280,32 @@ void MarkWorker::take_arrays_of(MarkWorker& other) {
 
 // Returns false if it has stopped early.
 bool MarkWorker::drain_stack(std::size_t most_work) {
-  std::array<Object*, kPrefetchDistance> queue;
-  // They count on from the last call, so that many short calls reach an offer too.
-  std::size_t queued = scans_;
-  std::size_t scanned = scans_;
-  std::size_t end = scans_ + std::min(saturating_subtract(most_work, findings.work), SIZE_MAX / 2);
+  std::size_t work_left = saturating_subtract(most_work, findings.work);
+  std::array<Object*, kScansAtOnce> taken;
   Likeness last;
   for (;;) {
-    if (depth_ != 0 && queued != end) [[likely]] {
-      Object* object = stack_[--depth_];
-      __builtin_prefetch(&header_of(object));
-      __builtin_prefetch(object);
-      queue[queued++ % queue.size()] = object;
-      if (queued - scanned != queue.size()) continue;
-    } else if (scanned == queued) {
-      flush();
-      if (depth_ == 0 || queued == end) break;
-      continue;
-    }
-    scan(queue[scanned++ % queue.size()], last);
-    if (scanned % kScansBetweenOffers != 0) continue;
+    if (depth_ == 0 || work_left == 0) flush();
+    const std::size_t count = std::min({depth_, taken.size(), work_left});
+    if (count == 0) break;
+    // They keep their order, so those that were fetched first are scanned first.
+    depth_ -= count;
+    for (std::size_t index = 0; index < count; ++index)
+      taken[index] = fetch(stack_[depth_ + index]);
+    for (Object* object : std::span(taken).first(count)) scan(object, last);
+    work_left -= count;
+    findings.work += count;
+    scans_since_offer_ += count;
+    if (scans_since_offer_ < kScansBetweenOffers) continue;
+    scans_since_offer_ = 0;
     cpu_budget.keep();
     if (team_.must_pause()) {
-      end = queued;
+      work_left = 0;
     } else if (team_.is_parallel) {
       share_objects();
     }
   }
   count_repeats(last);
-  findings.work += scanned - std::exchange(scans_, scanned);
-  return queued != end;
+  return work_left != 0;
 }
 
 [[gnu::always_inline]] inline void MarkWorker::scan(Object* object, Likeness& last) {

@@ -97,6 +97,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
 
   void consume(std::span<const Slot* const> slots) override;
   void shade_batch(const Batch& batch, std::size_t size);
+  std::size_t shade_run(const Object* neighbour, std::span<const StoredWord> words);
   void defer_batch(const Batch& batch, std::size_t size);
   bool take_deferred();
   void shade_deferred_in(std::size_t region_index);
@@ -116,7 +117,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
   const RegionTable& table_;
   SideTable<Object*> stack_;  // marked, and not scanned yet
   std::size_t depth_ = 0;
-  std::size_t scans_ = 0;
+  std::size_t scans_since_offer_ = 0;  // it counts on through many short calls
   LargeArray* unscanned_arrays_ = nullptr;
   std::size_t next_region_ = 0;  // where it looks for deferred objects
   DeferralRule deferral_rule_;
