@@ -78,8 +78,9 @@ inline void* moved_reference(StoredWord stale, Header forwarded) {
                           (static_cast<std::uintptr_t>(stale) % kGranuleBytes));
 }
 
-// In a region without cells, a reference leads to its object's start, and may have marks.
-inline Object* object_without_marks(StoredWord word) {
+// In a region without cells, a reference leads to its object's start, but for a tag in its low
+// bits.
+inline Object* object_in_granule(StoredWord word) {
   return pointer_at<Object>(static_cast<std::uintptr_t>(word) & ~(kGranuleBytes - 1));
 }
 
@@ -103,7 +104,7 @@ struct HeapMap {
       start -= region->run_offset * kRegionBytes;
       region -= region->run_offset;
     }
-    if (region->cells.bytes == 0) return object_without_marks(word);
+    if (region->cells.bytes == 0) return object_in_granule(word);
     if (region->has_mixed_cells()) [[unlikely]] {
       return CellTables::around(pointer_at<void>(address)).cell_around(address);
     }

@@ -121,7 +121,7 @@ class HeapWalk {
   }
 
   void scan(Holder holder) {
-    ephemerons_.for_each(holder.object, [&](const Object* cell) { queue_.push_back(cell); });
+    ephemerons_.take(holder.object, [&](const Object* cell) { queue_.push_back(cell); });
 
     const ObjectView view(holder.object);
     if (view.weak_cell() != nullptr) scan_cell(holder, *view.weak_cell(), view.type().strength);

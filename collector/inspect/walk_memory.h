@@ -11,6 +11,7 @@
 #include <memory>
 #include <memory_resource>
 #include <span>
+#include <utility>
 
 #include "arch/linux/pages.h"
 #include "collector/lifetime/word_map.h"
@@ -69,23 +70,25 @@ class CellsByKey {
     newest_.set(address_of(key), &links_.emplace_back(Link{cell, newest_.get(address_of(key))}));
   }
 
-  // Calls `function(const Object* cell)` for the cells of `key`.
+  // Calls `function(const Object* cell)` for the cells of `key` that it has not given out before.
+  // Their memory stays until the walk ends.
   template <class Function>
-  void for_each(const Object* key, Function function) const {
-    for (const Link* link = newest_.get(address_of(key)); link != nullptr; link = link->older) {
-      function(link->cell);
+  void take(const Object* key, Function function) {
+    Link* link = newest_.get(address_of(key));
+    for (; link != nullptr && link->cell != nullptr; link = link->older) {
+      function(std::exchange(link->cell, nullptr));
       give_way_after(1);
     }
   }
 
  private:
   struct Link {
-    const Object* cell;
-    const Link* older;  // of the same key
+    const Object* cell;  // null once it has been taken, as the older ones then have too
+    Link* older;         // of the same key
   };
 
   WalkQueue<Link> links_;
-  WordMap<const Link> newest_{*std::pmr::new_delete_resource()};
+  WordMap<Link> newest_{*std::pmr::new_delete_resource()};
 };
 
 }  // namespace tandem::detail

@@ -43,7 +43,7 @@ TEST(WalkMemory, LabelsGiveWayAtEachNewRegionAndAsTheyGo) {
   EXPECT_TRUE(gives_way_often([&] { labels.reset(); }));
 }
 
-TEST(WalkMemory, AKeyFindsAllItsCellsAndNoOthers) {
+TEST(WalkMemory, AKeyGivesOutEachOfItsCellsOnceAndNoOthers) {
   auto cells = std::make_unique<CellsByKey>();
   EXPECT_TRUE(gives_way_often([&] {
     for (std::size_t cell = 0; cell < 2 * kMany; ++cell) {
@@ -52,12 +52,13 @@ TEST(WalkMemory, AKeyFindsAllItsCellsAndNoOthers) {
   }));
   const auto cells_of = [&](std::size_t key) {
     std::vector<const Object*> found;
-    cells->for_each(object_number(key), [&](const Object* cell) { found.push_back(cell); });
+    cells->take(object_number(key), [&](const Object* cell) { found.push_back(cell); });
     return found;
   };
   for (std::size_t key = 0; key < kMany; ++key) {
     ASSERT_THAT(cells_of(key),
                 ::testing::UnorderedElementsAre(object_number(key), object_number(key + kMany)));
+    ASSERT_THAT(cells_of(key), ::testing::IsEmpty());
   }
   EXPECT_THAT(cells_of(kMany), ::testing::IsEmpty());
   EXPECT_TRUE(gives_way_often([&] { cells.reset(); }));

@@ -1,7 +1,7 @@
 #pragma once
 
 // Objects that a marker has found, and has put off until it comes to their region. It does
-// so when its stack is full, and when they lie all over the heap: going through those in the order
+// so when its stack is full, and when they lie all over the heap: fetching those in the order
 // of their addresses spares it a miss of the cache and of the TLB on each.
 //
 // They take no memory. Each has its recorded bit set, like an object that a mutator has stored, and

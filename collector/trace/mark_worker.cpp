@@ -18,8 +18,8 @@ namespace {
 // This many objects come off the stack together, so that their cache misses overlap.
 constexpr std::size_t kScansAtOnce = 64;
 
-// Slots that lead into one region are marked together if this many in a row do so.
-constexpr std::size_t kShortestRun = 4;
+// Slots are shaded as neighbours where the first and the last of this many lead into one region.
+constexpr std::size_t kFewestNeighbours = 4;
 
 // A large array is scanned in pieces, so that it does not flood the stack and can be shared.
 constexpr std::size_t kWorkOfPiece = 64;
@@ -124,7 +124,8 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
 }
 
 // Mutators mark only in open regions, so elsewhere one marker needs no locked instruction. The
-// first pass sorts the objects by that, and lets the cache misses on their marks overlap.
+// first pass sorts the objects by that, and lets the cache misses on their marks overlap. The marks
+// of neighbours lie together, so it sets those at once.
 [[gnu::always_inline]] inline void MarkWorker::shade_batch(const Batch& batch, std::size_t size) {
   if (stack_.size() - depth_ < size) [[unlikely]] {
     for (const Slot* slot : std::span(batch.slots).first(size)) shade_from(*slot);
@@ -150,9 +151,10 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
     unshared[unshared_count] = shared[shared_count] = object;
     unshared_count += std::size_t{is_alone};
     shared_count += std::size_t{!is_alone};
-    if (index + kShortestRun <= size &&
-        are_in_one_region(stored_word(object), batch.words[index + kShortestRun - 1]) && is_alone) {
-      index += shade_run(object, std::span(batch.words).first(size).subspan(index + 1));
+    if (index + kFewestNeighbours <= size &&
+        are_in_one_region(stored_word(object), batch.words[index + kFewestNeighbours - 1]) &&
+        is_alone) {
+      index += shade_neighbours(object, std::span(batch.words).first(size).subspan(index + 1));
     }
   }
 
@@ -169,8 +171,8 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
 // Shades the objects of the first `words`, as long as they lie in the region of `neighbour`, and
 // returns how many words that took. The caller has found that region condemned and its marks
 // unshared, so neither is asked again.
-[[gnu::always_inline]] inline std::size_t MarkWorker::shade_run(const Object* neighbour,
-                                                                std::span<const StoredWord> words) {
+[[gnu::always_inline]] inline std::size_t MarkWorker::shade_neighbours(
+    const Object* neighbour, std::span<const StoredWord> words) {
   const HeapMap map = table_.map();
   const StoredWord place = stored_word(neighbour);
   const Region& region = map.region_at(place);
@@ -188,7 +190,7 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
     depth_ = static_cast<std::size_t>(top - stack_.data());
     return count;
   };
-  if (region.cells.bytes == 0) return shade_each(object_without_marks);
+  if (region.cells.bytes == 0) return shade_each(object_in_granule);
   return shade_each([&](StoredWord word) { return map.object_at(word); });
 }
 

@@ -97,7 +97,7 @@ class alignas(arch::kCacheLineBytes) MarkWorker final : private SlotSink {
 
   void consume(std::span<const Slot* const> slots) override;
   void shade_batch(const Batch& batch, std::size_t size);
-  std::size_t shade_run(const Object* neighbour, std::span<const StoredWord> words);
+  std::size_t shade_neighbours(const Object* neighbour, std::span<const StoredWord> words);
   void defer_batch(const Batch& batch, std::size_t size);
   bool take_deferred();
   void shade_deferred_in(std::size_t region_index);

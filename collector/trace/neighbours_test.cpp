@@ -1,10 +1,11 @@
-// Tables whose neighbouring slots lead into one region, which the marker shades as a run.
+// Tables whose neighbouring slots lead into one region, which the marker shades together.
 
 #include <gtest/gtest.h>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "collector/runtime/runtime.h"
 #include "collector/testing/heap_fixture.h"
@@ -39,29 +40,22 @@ class Neighbours : public ModeFixture {
 };
 INSTANTIATE_TEST_SUITE_P(On, Neighbours, every_plan(), mode_name);
 
-// Every other region is thinned, so slots that hold old addresses follow ones that do not.
+// A pinned object stays behind in its region, so the slots after its own lead into that region too,
+// but hold old addresses.
 TEST_P(Neighbours, AreCountedOnceAndHealedAfterAMove) {
+  constexpr std::size_t kEntriesPerPin = 2002;
   const auto table = make_table<Member<Node>>([](std::size_t index) { return make<Node>(index); });
   const std::uint64_t all_bytes = live_bytes_after_a_cycle();
-  std::size_t dropped = 0;
+  std::vector<Pin<Node>> pins;
   in_scope([&] {
-    for (std::size_t index = 0; index < kEntries; ++index) {
-      const std::uintptr_t region =
-          detail::address_of(table->get(2 * index)) / detail::kRegionBytes;
-      if (region % 2 == 0 || index % 4 == 0) continue;
-      table->set(2 * index, nullptr);
-      table->set((2 * index) + 1, nullptr);
-      ++dropped;
+    for (std::size_t index = 0; index < kEntries; index += 2) {
+      if (index % kEntriesPerPin == 0) pins.emplace_back(table->get(2 * index));
+      table->set((2 * index) + 2, nullptr);
+      table->set((2 * index) + 3, nullptr);
     }
   });
-  // A pinned object stays behind in its region, in the midst of those that move.
-  const Pin<Node> pin = in_scope([&] {
-    std::size_t index = 0;
-    while (table->get(2 * (index + 1)) != nullptr) index += 4;
-    return Pin<Node>(table->get(2 * index));
-  });
   heap_.compact();
-  EXPECT_EQ(all_bytes - live_bytes_after_a_cycle(), dropped * kNodeBytes);
+  EXPECT_EQ(all_bytes - live_bytes_after_a_cycle(), kEntries / 2 * kNodeBytes);
   make_list(2 * kEntries);  // it reuses whatever was freed by mistake
   const Scope scope;
   for (std::size_t slot = 0; slot < 2 * kEntries; ++slot) {
@@ -71,7 +65,7 @@ TEST_P(Neighbours, AreCountedOnceAndHealedAfterAMove) {
   }
 }
 
-TEST_P(Neighbours, AreScannedThoughTheirWordsHaveMarks) {
+TEST_P(Neighbours, AreScannedThoughTheirWordsHaveTags) {
   const auto table = make_table<TaggedMember<Node>>([&](std::size_t index) {
     Node* node = make<Node>(index);
     node->mortal = make<Mortal>(deaths);

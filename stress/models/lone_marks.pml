@@ -85,7 +85,8 @@ end:
   od
 }
 
-/* For one object of a batch. Its region is looked at in one pass, and its mark set in the next. */
+/* For one object of a batch. Its region is looked at after its slot was read, perhaps on behalf of
+ * a neighbour, and its mark is set some time later. */
 inline consume() {
   atomic {
     pick_object(object);
