@@ -4,9 +4,9 @@
 
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <string>
+#include <algorithm>
 
+#include "collector/testing/mappings.h"
 #include "tandem/abi/layout.h"
 
 namespace tandem::detail::prefault_test {
@@ -16,17 +16,10 @@ using namespace std::chrono_literals;
 
 // Whether the mapping that holds `address` is advised to take huge pages.
 bool wants_huge_pages(const std::byte* address) {
-  std::ifstream mappings("/proc/self/smaps");
-  bool is_inside = false;
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.starts_with("VmFlags:")) {
-      if (is_inside) return line.find(" hg") != std::string::npos;
-    } else if (const std::size_t dash = line.find('-'); dash < line.find(' ')) {
-      is_inside = std::stoull(line, nullptr, 16) <= address_of(address) &&
-                  address_of(address) < std::stoull(line.substr(dash + 1), nullptr, 16);
-    }
-  }
-  return false;
+  return std::ranges::any_of(test::kernel_mappings(), [&](const test::KernelMapping& mapping) {
+    return mapping.start <= address_of(address) && address_of(address) < mapping.end &&
+           mapping.has_flag("hg");
+  });
 }
 
 class Prefaults : public ::testing::Test {

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "collector/testing/mappings.h"
 #include "stress/scenarios/scenario.h"
 
 namespace tandem::scenarios {
@@ -81,17 +82,12 @@ std::size_t virtual_bytes() { return status_field("/proc/self", "VmSize") * kKiB
 std::size_t writable_bytes() { return status_field("/proc/self", "VmData") * kKiB; }
 
 std::size_t dumped_bytes(std::uintptr_t first, std::uintptr_t end) {
-  std::ifstream mappings("/proc/self/smaps");
   std::size_t total = 0;
-  std::uintptr_t start = 0;
-  std::size_t kibibytes = 0;
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.find('-') < line.find(' ')) start = std::stoul(line, nullptr, 16);
-    if (line.starts_with("Size:")) kibibytes = std::stoul(line.substr(5));
-    if (start < first || start >= end) continue;
-    if (line.starts_with("VmFlags:") && line.find(" dd") == std::string::npos) total += kibibytes;
+  for (const test::KernelMapping& mapping : test::kernel_mappings()) {
+    if (mapping.start < first || mapping.start >= end || mapping.has_flag("dd")) continue;
+    total += mapping.end - mapping.start;
   }
-  return total * kKiB;
+  return total;
 }
 
 std::size_t mapping_count() {
