@@ -176,8 +176,9 @@ void MarkWorker::consume(std::span<const Slot* const> slots) {
   const HeapMap map = table_.map();
   const StoredWord place = stored_word(neighbour);
   const Region& region = map.region_at(place);
-  // Those objects may have moved, or may begin in an earlier region. Relaxed, as in heal_slot().
-  if (evacuation_flag(place).load(std::memory_order_relaxed) || region.run_offset != 0) return 0;
+  // Those objects may have moved. Relaxed, as in heal_slot().
+  if (evacuation_flag(place).load(std::memory_order_relaxed)) return 0;
+  // Objects begin only in the first region of a run, so this one has the marks of them all.
   RegionBits::Bitmap& marks = map.bits[map.index_of(place)].marks;
   const auto shade_each = [&](auto object_of) __attribute__((always_inline)) {
     Object** top = stack_.data() + depth_;

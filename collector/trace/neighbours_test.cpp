@@ -36,6 +36,16 @@ class Neighbours : public ModeFixture {
     return heap_.stats().live_bytes;
   }
 
+  void expect_deaths_only_without(Root<Array<Member<Mortal>>>& table, std::size_t objects) {
+    for (int cycle = 0; cycle < 2; ++cycle) heap_.collect();
+    heap_.drain_finalizers();
+    EXPECT_EQ(deaths, 0);
+    table = nullptr;
+    heap_.collect();
+    heap_.drain_finalizers();
+    EXPECT_EQ(deaths, objects);
+  }
+
   Heap heap_{with_workers(1)};
 };
 INSTANTIATE_TEST_SUITE_P(On, Neighbours, every_plan(), mode_name);
@@ -85,13 +95,24 @@ TEST_P(Neighbours, AreFoundByTheirSecondBases) {
   };
   auto table =
       make_table<Member<Mortal>>([&](std::size_t) -> Mortal* { return make<Both>(deaths); });
-  for (int cycle = 0; cycle < 2; ++cycle) heap_.collect();
-  heap_.drain_finalizers();
-  EXPECT_EQ(deaths, 0);
-  table = nullptr;
-  heap_.collect();
-  heap_.drain_finalizers();
-  EXPECT_EQ(deaths, kEntries);
+  expect_deaths_only_without(table, kEntries);
+}
+
+// The slots lead into a later region than the one in which their object begins.
+TEST_P(Neighbours, AreFoundByBasesBeyondTheirFirstRegion) {
+  struct First {
+    std::array<char, 2 * detail::kRegionBytes> bytes;
+  };
+  struct Both : First, Mortal {
+    using Mortal::Mortal;
+  };
+  constexpr std::size_t kEntriesPerObject = kEntries / 5;
+  Mortal* shared = nullptr;
+  auto table = make_table<Member<Mortal>>([&](std::size_t index) {
+    if (index % kEntriesPerObject == 0) shared = make<Both>(deaths);
+    return shared;
+  });
+  expect_deaths_only_without(table, kEntries / kEntriesPerObject);
 }
 
 }  // namespace tandem::test::neighbours_test
